@@ -1,0 +1,1 @@
+"""Extractors, descriptor matching and robust fitting, on NumPy and OpenCV."""

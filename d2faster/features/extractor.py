@@ -1,0 +1,53 @@
+"""The one interface to every network: an image in, dense descriptors and scores out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from d2faster.geometry import Array
+from d2faster.images import Mode, to_grey
+from d2faster.model_header import ExtractorHeader
+
+Graph = Callable[[Array], list[Array]]
+"""A network in any runtime. It takes float32 images, B x C x H x W in 0..1."""
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    descriptors: Array  # h x w x D, of unit length
+    scores: Array  # h x w, from 0 to 1
+    stride: int
+    offset: float
+
+    def to_pixels(self, cells: Array) -> Array:
+        return cells * self.stride + self.offset
+
+    def to_cells(self, pixels: Array) -> Array:
+        return (pixels - self.offset) / self.stride
+
+    def peaks(self) -> Array:
+        """Which cells are keypoints: the local maxima of the score."""
+        return self.scores >= cv2.dilate(self.scores, np.ones((3, 3), np.uint8))
+
+
+@dataclass(frozen=True)
+class Extractor:
+    graph: Graph
+    header: ExtractorHeader
+
+    @property
+    def mode(self) -> Mode:
+        """The kind of pixels that `describe` wants."""
+        return "L" if self.header.channels == 1 else "RGB"
+
+    def describe(self, image: Array) -> FeatureMap:
+        planes = to_grey(image)[None] if self.mode == "L" else image.transpose(2, 0, 1)
+        descriptors, scores = self.graph(as_batch(planes))
+        return FeatureMap(descriptors[0], scores[0], self.header.stride, self.header.offset)
+
+
+def as_batch(planes: Array) -> Array:
+    """8-bit planes (C x H x W) as a graph's input."""
+    return np.multiply(planes[None], np.float32(1 / 255), dtype=np.float32, order="C")

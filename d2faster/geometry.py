@@ -1,0 +1,92 @@
+"""Boxes and plane transforms.
+
+Points are (x, y), with pixel centres at whole numbers. A box counts whole pixels, so its outline
+lies half a pixel outside the centres of its outer pixels.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Box(NamedTuple):
+    """An upright rectangle, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def from_edges(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+        x, y = round(left), round(top)
+        return cls(x, y, round(right) - x, round(bottom) - y)
+
+    @classmethod
+    def around(cls, points: Array) -> "Box":
+        """The box whose outline encloses these points."""
+        return cls.from_edges(*(points.min(axis=0) + 0.5).tolist(), *(points.max(axis=0) + 0.5).tolist())
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def center(self) -> tuple[int, int]:
+        return self.x + self.width // 2, self.y + self.height // 2
+
+    @property
+    def corners(self) -> Array:
+        """The outline's corners, clockwise from the top left."""
+        left, top, right, bottom = self.x, self.y, self.right, self.bottom
+        return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) - 0.5
+
+    def crop(self, image: Array) -> Array:
+        return image[self.y : self.bottom, self.x : self.right]
+
+    def padded(self, margin: int) -> "Box":
+        return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
+
+    def intersection(self, other: "Box") -> "Box":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        return Box(x, y, max(0, min(self.right, other.right) - x), max(0, min(self.bottom, other.bottom) - y))
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+def bounds(image: Array) -> Box:
+    """The box that covers a whole image."""
+    return Box(0, 0, image.shape[1], image.shape[0])
+
+
+def transform_points(matrix: Array, points: Array) -> Array:
+    """Apply a 3x3 homography to points of shape (..., 2)."""
+    projected = points @ matrix[:, :2].T + matrix[:, 2]
+    return projected[..., :2] / projected[..., 2:]
+
+
+def translation(x: float, y: float) -> Array:
+    return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
+
+
+def scaling(x: float, y: float) -> Array:
+    """What resizing an image by these factors does to its points."""
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def rotation(degrees: float) -> Array:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

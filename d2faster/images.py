@@ -1,0 +1,115 @@
+"""Reading and writing images."""
+
+import io
+import os
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from d2faster.errors import ImageError
+from d2faster.files import write_atomically
+from d2faster.geometry import Array
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | Array
+Mode = Literal["L", "RGB"]
+
+MAX_PIXELS = 80_000_000  # an 8K screen has 33 million, a 1440x20000 scrolling capture 29 million
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "ICO")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm")
+
+
+def load_image(source: ImageSource, mode: Mode, role: str = "image") -> Array:
+    """Upright 8-bit pixels, grey (H x W) or RGB (H x W x 3). `role` names a source that has no path."""
+    name = name_of(source, role)
+    try:
+        if isinstance(source, np.ndarray):
+            return _from_array(source, mode, name)
+        if isinstance(source, Image.Image):
+            return _from_pillow(source, mode, name)
+        if not isinstance(source, str | os.PathLike | bytes):
+            raise ImageError(f"{name}: expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+            return _from_pillow(image, mode, name)
+    except UnidentifiedImageError as error:
+        raise ImageError(f"{name}: not an image in a supported format ({', '.join(FORMATS)})") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ImageError(f"{name}: larger than the limit of {MAX_PIXELS:,} pixels") from error
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or f"cannot be decoded ({error})"
+        raise ImageError(f"{name}: {cause}") from error
+
+
+def name_of(source: ImageSource, role: str) -> str:
+    """What to call an image in a message."""
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return str(getattr(source, "filename", "") or f"the {role}")
+
+
+def save_image(path: Path, pixels: Array) -> None:
+    """Write pixels in the format that the file's extension names."""
+    image_format = Image.registered_extensions().get(path.suffix.lower())
+    if image_format not in FORMATS:
+        raise ImageError(f"{path}: name the picture with an image extension, such as .png")
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, image_format)
+    write_atomically(path, buffer.getvalue())
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The images in a folder and below it, in a fixed order. Hidden files are left out."""
+    return sorted(p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
+
+
+def to_grey(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if not width * height:
+        raise ImageError(f"{name}: is empty ({width}x{height} pixels)")
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"{name}: {width}x{height} is larger than the limit of {MAX_PIXELS:,} pixels")
+
+
+def _from_pillow(image: Image.Image, mode: Mode, name: str) -> Array:
+    _check_size(*image.size, name)
+    if image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):  # Pillow's conversion would clip 16-bit grey, not scale it
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = _flatten(image.convert("RGBA"))
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """Lay an image on white, or on black if it is light itself, so that its outline stays visible."""
+    alpha = image.getchannel("A")
+    opacity = np.asarray(alpha)
+    if opacity.min() == opacity.max():  # some capture tools leave the whole channel at zero
+        return image
+    light = cv2.mean(np.asarray(image.convert("L")), cv2.compare(opacity, opacity.max() / 2, cv2.CMP_GT))[0] > 170
+    backdrop = Image.new("RGB", image.size, "black" if light else "white")
+    backdrop.paste(image, mask=alpha)
+    return backdrop
+
+
+def _from_array(array: Array, mode: Mode, name: str) -> Array:
+    if not array.size:
+        raise ImageError(f"{name}: is an empty array of shape {array.shape}")
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in (3, 4)):
+        raise ImageError(f"{name}: expected an array of shape HxW, HxWx3 or HxWx4, not {array.shape}")
+    _check_size(array.shape[1], array.shape[0], name)
+    if array.dtype == np.uint16:
+        array = (array >> 8).astype(np.uint8)
+    elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
+        array = np.rint(array * 255).astype(np.uint8)
+    elif array.dtype != np.uint8:
+        raise ImageError(f"{name}: expected uint8, uint16 or floats from 0 to 1; convert this {array.dtype} array")
+    return _from_pillow(Image.fromarray(array), mode, name)

@@ -1,0 +1,29 @@
+"""The narrow describe-and-detect network for screens."""
+
+import torch
+from torch import Tensor, nn
+
+from d2faster.model_header import ExtractorHeader
+from d2faster.networks.dense import DenseNetwork
+from d2faster.networks.layers import EdgeStem, conv_block
+
+
+class ScreenNet(DenseNetwork):
+    """32-d descriptors at stride 4. As in D2-Net, one feature map both describes and detects:
+    a cell's direction is its descriptor, and its strongest channel gives its score.
+    """
+
+    def __init__(self, preprocessing: str = "edges") -> None:
+        super().__init__()
+        self.header = ExtractorHeader("screen", preprocessing, channels=1, stride=4, offset=0)
+        self.features = nn.Sequential(
+            EdgeStem(16, 32, stride=2),
+            conv_block(32, 32),
+            conv_block(32, 32, dilation=2),
+            nn.Conv2d(32, 32, 1),
+        )
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.features(images).float()
+        descriptors = features * (features.square().sum(dim=1, keepdim=True) + 1e-8).rsqrt()
+        return descriptors, torch.sigmoid(2 * features.amax(dim=1) - 5)

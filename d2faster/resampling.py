@@ -1,0 +1,45 @@
+"""Resizing and warping without aliasing, with the matrices that describe them."""
+
+import cv2
+import numpy as np
+
+from d2faster.geometry import Array, Box, bounds, scaling, translation
+
+
+def rescale(image: Array, factor: float) -> tuple[Array, Array]:
+    """Resize an image; also return the matrix from its points to the result's."""
+    matrix = np.eye(3)
+    # Exact halving is some thirty times as fast as OpenCV's general area filter.
+    while factor <= 0.5 and min(image.shape[:2]) >= 4:
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        matrix, factor = scaling(0.5, 0.5) @ matrix, 2 * factor
+    height, width = image.shape[:2]
+    size = max(1, round(width * factor)), max(1, round(height * factor))
+    if size != (width, height):
+        image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if factor > 1 else cv2.INTER_LINEAR)
+    return image, scaling(size[0] / width, size[1] / height) @ matrix
+
+
+def warp(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
+    """Sample an image through a homography from the result's points to its own. Edges are repeated."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(image, to_image, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def rectify(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
+    """Like `warp` for any change of scale, and at the cost of only the part that is sampled."""
+    outline = cv2.perspectiveTransform(Box(0, 0, *size).corners[None], to_image)[0]
+    part = Box.around(outline).padded(2).intersection(bounds(image))
+    if not part.area:
+        return np.zeros((size[1], size[0], *image.shape[2:]), image.dtype)
+    factor = np.sqrt(size[0] * size[1] / max(cv2.contourArea(outline.astype(np.float32)), 1))
+    pixels, to_pixels = rescale(part.crop(image), factor if factor > 1.2 else min(1, 1.4 * factor))
+    return warp(pixels, to_pixels @ translation(-part.x, -part.y) @ to_image, size)
+
+
+def isolate(image: Array, box: Box) -> Array:
+    """Replace all that lies outside a box with its edge pixels, as a template lacks its surroundings."""
+    height, width = image.shape[:2]
+    borders = box.y, height - box.bottom, box.x, width - box.right
+    return cv2.copyMakeBorder(np.ascontiguousarray(box.crop(image)), *borders, cv2.BORDER_REPLICATE)

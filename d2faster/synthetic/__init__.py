@@ -1,0 +1,1 @@
+"""Drawn screens with exact truth, for training, tests and the demo."""

@@ -1,0 +1,177 @@
+"""Draws a page as a device would."""
+
+import math
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from d2faster.geometry import Array, Box
+from d2faster.synthetic.assets import Assets
+from d2faster.synthetic.devices import Color, Device
+from d2faster.synthetic.fonts import BASELINE, MASTER_SIZE, Font
+from d2faster.synthetic.icons import ICON_SIZE
+from d2faster.synthetic.page import Icon, Page, Panel, Picture, Text
+
+LARGEST_HINTED = 20  # pixels to the em
+MIDLINE = 0.34  # ems above the baseline
+
+
+class Screenshot(NamedTuple):
+    pixels: Array  # RGB
+    boxes: list[Box]  # one for each of the page's widgets, tight around it
+
+
+def paint(page: Page, device: Device, assets: Assets) -> Screenshot:
+    painter = _Painter(page, device, assets)
+    drawn = []
+    for index, shape in enumerate(page.shapes):
+        # A generator for each shape, so that editing one leaves the others exactly as they were.
+        rng = Random(device.seed * 4099 + index)
+        match shape:
+            case Text():
+                drawn.append(painter.text(shape, rng))
+            case Icon():
+                drawn.append(painter.icon(shape, rng))
+            case Picture():
+                drawn.append(painter.picture(shape))
+            case Panel():
+                drawn.append(painter.panel(shape, rng))
+    boxes = [Box.around(np.concatenate([drawn[i].corners for i in widget.shapes])) for widget in page.widgets]
+    return Screenshot(np.asarray(painter.canvas), boxes)
+
+
+class _Painter:
+    """Each shape's method draws it and returns its box."""
+
+    def __init__(self, page: Page, device: Device, assets: Assets) -> None:
+        self.device, self.assets, self.density = device, assets, device.density
+        size = round(device.width * device.density), round(page.height * device.density)
+        self.canvas = Image.new("RGB", size, device.theme["background"])
+        self.substitutes: dict[tuple[Font, str], Font] = {}
+
+    def text(self, text: Text, rng: Random) -> Box:
+        font = self._font(text)
+        em = text.size * self.density
+        drawn_em = em * text.font.letter_height / font.letter_height
+        hinted = self.device.hinting and drawn_em <= LARGEST_HINTED
+        size = round(drawn_em) if hinted else MASTER_SIZE if drawn_em <= MASTER_SIZE else 3 * MASTER_SIZE
+        if hinted:
+            drawn_em = size
+        if self.device.keep_places:
+            centers, width, squeeze = _kept_places(text, font)
+            across = drawn_em if hinted and font is text.font else em * squeeze
+            centers, width = [center * em / across for center in centers], width * em
+        else:
+            centers, width = _spaced(font, text.label, size, text.tracking)
+            across, width = drawn_em, width * drawn_em
+        mask = font.line(text.label, size, centers)
+        baseline = round(BASELINE * size)
+        if self.device.restyled and rng.random() < 0.05:  # the underline of a link or an access key
+            length = size // 2 if rng.random() < 0.5 else round(width / across * size)
+            mask[baseline + size // 8 : baseline + size // 8 + max(1, size // 14), size : size + length] = 255
+        left = text.x.at(self.device.width) * self.density - text.align * width
+        middle = text.y * self.density
+        x, y = left - across, middle + MIDLINE * em - baseline * drawn_em / size
+        self._stamp(mask, *((round(x), round(y)) if hinted else (x, y)), across / size, drawn_em / size, text.color)
+        return Box.from_edges(left, middle - 0.58 * em, left + width, middle + 0.58 * em)
+
+    def icon(self, icon: Icon, rng: Random) -> Box:
+        size, mask = icon.size * self.density, np.pad(icon.icons.masks[icon.index], 4)
+        if self.device.restyled and rng.random() < 0.5:
+            kernel = np.ones((3, 3), np.uint8)
+            reweighted = cv2.dilate(mask, kernel) if rng.random() < 0.6 else cv2.erode(mask, kernel)
+            mask = cv2.addWeighted(reweighted, 0.7, mask, 0.3, 0)
+        x, y = icon.x.at(self.device.width) * self.density - size / 2, icon.y * self.density - size / 2
+        factor = size / ICON_SIZE
+        self._stamp(mask, x - 4 * factor, y - 4 * factor, factor, factor, icon.color)
+        return Box.from_edges(x, y, x + size, y + size)
+
+    def picture(self, picture: Picture) -> Box:
+        x, y = picture.x.at(self.device.width), picture.y
+        box = self._box(x - picture.width / 2, y - picture.height / 2, x + picture.width / 2, y + picture.height / 2)
+        image = self.assets.picture(picture.seed, (box.width, box.height), picture.sticker)
+        outline = image if picture.sticker else Image.fromarray(_rounded(box, picture.radius * self.density))
+        self.canvas.paste(image, box[:2], outline)
+        return box
+
+    def panel(self, panel: Panel, rng: Random) -> Box:
+        edges = [panel.left.at(self.device.width), panel.top, panel.right.at(self.device.width), panel.bottom]
+        radius, border, theme = panel.radius, panel.border, self.device.theme
+        if self.device.restyled and rng.random() < 0.6:
+            edges = [edge + rng.uniform(-2, 2) for edge in edges]
+            radius, border = radius * rng.uniform(0.3, 1.7), rng.choice([border, border, "line", None])
+        box, radius = self._box(*edges), radius * self.density
+        mask = _rounded(box, radius)
+        if panel.shadow:
+            reach = math.ceil(4 * self.density)
+            shadow = cv2.blur(np.pad(mask // 4, reach), (2 * reach - 1, 2 * reach - 1))
+            self.canvas.paste((0, 0, 0), (box.x - reach, box.y - reach // 2), Image.fromarray(shadow))
+        if panel.fill:
+            self._fill(theme[panel.fill], box, mask)
+            if panel.gradient:
+                ramp = np.linspace(0, 0.18, box.height, dtype=np.float32)[:, None]
+                self._fill((0, 0, 0), box, (mask * ramp).astype(np.uint8))
+        if border:
+            width = max(1, round(self.density))
+            inside = np.pad(_rounded(box.padded(-width), radius - width), width)
+            self._fill(theme[border], box, cv2.subtract(mask, inside))
+        return box
+
+    def _font(self, text: Text) -> Font:
+        if not self.device.other_fonts:
+            return text.font
+        key = text.font, text.script
+        if key not in self.substitutes:
+            self.substitutes[key] = self.assets.substitute(Random(self.device.seed + len(self.substitutes)), *key)
+        return self.substitutes[key]
+
+    def _box(self, *edges: float) -> Box:
+        return Box.from_edges(*(edge * self.density for edge in edges))
+
+    def _fill(self, color: Color, box: Box, mask: Array) -> None:
+        self.canvas.paste(color, box[:2], Image.fromarray(mask))
+
+    def _stamp(self, mask: Array, x: float, y: float, across: float, down: float, color: str) -> None:
+        """Paint through a scaled mask. Padding it before scaling places it between pixels."""
+        left, top = math.floor(x), math.floor(y)
+        mask = cv2.copyMakeBorder(mask, round((y - top) / down), 2, round((x - left) / across), 2, cv2.BORDER_CONSTANT)
+        method = cv2.INTER_AREA if max(across, down) <= 1 else cv2.INTER_LINEAR
+        mask = cv2.resize(mask, None, fx=across, fy=down, interpolation=method)
+        self._fill(self.device.theme[color], Box(left, top, 0, 0), mask)
+
+
+def _spaced(font: Font, label: str, size: int, tracking: float) -> tuple[list[float], float]:
+    centers, width = font.centers(label, size)
+    return [center + index * tracking for index, center in enumerate(centers)], width + tracking * len(label)
+
+
+def _kept_places(text: Text, font: Font) -> tuple[list[float], float, float]:
+    """Where the original label's characters lie, its width, and how much to squeeze `font` to fit it."""
+    original = text.original or text.label
+    centers, width = _spaced(text.font, original, MASTER_SIZE, text.tracking)
+    squeeze = width / _spaced(font, original, MASTER_SIZE, text.tracking)[1]
+    added = text.label[len(original) :]
+    centers += [width + center for center in _spaced(text.font, added, MASTER_SIZE, text.tracking)[0]]
+    return centers[: len(text.label)], width, squeeze
+
+
+def _rounded(box: Box, radius: float) -> Array:
+    mask = np.full((max(0, box.height), max(0, box.width)), 255, np.uint8)
+    reach = min(round(radius), box.width // 2, box.height // 2)
+    if reach > 0:
+        disc = _disc(reach)
+        for rows in (slice(reach), slice(-reach, None)):
+            for columns in (slice(reach), slice(-reach, None)):
+                mask[rows, columns] = disc[rows, columns]
+    return mask
+
+
+@lru_cache(maxsize=256)
+def _disc(radius: int) -> Array:
+    image = Image.new("L", (8 * radius, 8 * radius))
+    ImageDraw.Draw(image).ellipse((0, 0, 8 * radius - 1, 8 * radius - 1), 255)
+    return np.asarray(image.reduce(4))

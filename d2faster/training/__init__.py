@@ -1,0 +1,1 @@
+"""Lightning modules, losses and data. Everything here needs the `torch` extra."""

@@ -1,0 +1,38 @@
+"""The LightningCLI behind train.py."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import LightningDataModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.cli import LightningCLI
+
+from d2faster.training.modules import Training
+
+
+class TrainingCommand(LightningCLI):
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        trainer = super().instantiate_trainer(**kwargs)
+        if not trainer.checkpoint_callback:
+            return trainer
+        # Checkpoints keep their place from one start to the next, so `--ckpt_path last` finds them.
+        assert isinstance(trainer.checkpoint_callback, ModelCheckpoint)
+        if trainer.checkpoint_callback.dirpath is None:
+            trainer.checkpoint_callback.dirpath = Path(trainer.default_root_dir) / "checkpoints"
+            trainer.checkpoint_callback.save_last = True
+        return trainer
+
+
+def train(arguments: list[str] | None = None) -> None:
+    warnings.filterwarnings("ignore", ".*does not have many workers.*")  # on few cores, workers only compete
+    TrainingCommand(
+        Training,
+        LightningDataModule,
+        subclass_mode_model=True,
+        subclass_mode_data=True,
+        seed_everything_default=0,
+        save_config_kwargs={"overwrite": True},
+        auto_configure_optimizers=False,
+        args=arguments,
+    )

@@ -1,0 +1,125 @@
+"""Endless, seeded batches of crops from drawn screens and users' screenshots."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from random import Random
+from typing import Any, Literal
+
+import cv2
+from pytorch_lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
+
+from d2faster.errors import D2FasterError
+from d2faster.synthetic.assets import load_assets
+from d2faster.synthetic.pairs import DrawnPairs, PairSource, ScreenPair, ScreenshotPairs
+from d2faster.training.crops import matching_crops, verifying_crops
+
+Batch = dict[str, Tensor]
+Task = Literal["matching", "verifying"]
+BATCHES_PER_GROUP = 10
+CROPPERS: dict[Task, Callable[[Random, ScreenPair], Iterator[Any]]] = {
+    "matching": matching_crops,
+    "verifying": verifying_crops,
+}
+
+
+@dataclass(eq=False)
+class Batches(Dataset[Batch]):
+    """Batches by number. One screen fills most of a batch, so several are drawn together and shuffled.
+
+    `lanes` is the number of processes that take turns at the numbers; each draws only its own.
+    """
+
+    task: Task
+    assets: Path | None
+    screenshots: ScreenshotPairs | None
+    screenshot_share: float
+    batch_size: int
+    length: int
+    seed: str
+    lanes: int = 1
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, number: int) -> Batch:
+        turn, lane = divmod(number, self.lanes)
+        group, place = divmod(turn, BATCHES_PER_GROUP)
+        crops = _draw_group(self, f"{self.seed} {lane} {group}")
+        batch: Batch = default_collate(crops[place * self.batch_size : (place + 1) * self.batch_size])
+        return batch
+
+
+@lru_cache(maxsize=2)
+def _draw_group(batches: Batches, seed: str) -> list[dict[str, Any]]:
+    rng, screen = Random(seed), 0
+    crops: list[dict[str, Any]] = []
+    while len(crops) < BATCHES_PER_GROUP * batches.batch_size:
+        source: PairSource = DrawnPairs(load_assets(batches.assets))
+        if batches.screenshots and rng.random() < batches.screenshot_share:
+            source = batches.screenshots
+        pair = source.pair(rng, look_alikes=batches.task == "verifying")
+        crops += [{**crop._asdict(), "screen": screen} for crop in CROPPERS[batches.task](rng, pair)]
+        screen += 1
+    rng.shuffle(crops)
+    return crops
+
+
+class FreshNumbers(DistributedSampler[int]):
+    """Batch numbers that no other epoch or rank gets, so a resumed run goes on with new data."""
+
+    def __iter__(self) -> Iterator[int]:
+        first = self.epoch * self.total_size
+        return iter(range(first + self.rank, first + self.total_size, self.num_replicas))
+
+
+class ScreenData(LightningDataModule):
+    """Crops of screen pairs.
+
+    Args:
+        task: "matching" for an extractor, "verifying" for the verifier.
+        assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
+        screenshots: A folder of your own screenshots, which need no labels. For "matching" only.
+        screenshot_share: The share of pairs that come from that folder.
+        batch_size: Crops in a batch.
+        batches_per_epoch: Batches between checkpoints. No batch is ever repeated.
+        validation_batches: Batches in the validation set, which is the same at every epoch.
+        workers: Processes that draw screens; with 0, the training process does.
+        seed: Settles all of the data.
+    """
+
+    def __init__(
+        self,
+        task: Task = "matching",
+        assets: Path | None = None,
+        screenshots: Path | None = None,
+        screenshot_share: float = 0.5,
+        batch_size: int = 32,
+        batches_per_epoch: int = 1000,
+        validation_batches: int = 20,
+        workers: int = 0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if screenshots and task != "matching":
+            raise D2FasterError("screenshots have no look-alikes, so they can train only the extractor")
+        load_assets(assets)  # a wrong folder fails now, not in a worker
+        sources = task, assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share, batch_size
+        self.training_set = Batches(*sources, batches_per_epoch, f"training {seed}")
+        self.validation_set = Batches(*sources, validation_batches, "validation")
+        self.workers = workers
+
+    def train_dataloader(self) -> DataLoader[Batch]:
+        ranks, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+        self.training_set.lanes = ranks * max(1, self.workers)
+        return self._loader(self.training_set, FreshNumbers(self.training_set, ranks, rank))
+
+    def val_dataloader(self) -> DataLoader[Batch]:
+        return self._loader(self.validation_set, None)
+
+    def _loader(self, batches: Batches, sampler: FreshNumbers | None) -> DataLoader[Batch]:
+        cv2.setNumThreads(1)  # the images are small, and the cores belong to the network
+        return DataLoader(batches, None, sampler=sampler, num_workers=self.workers, persistent_workers=self.workers > 0)

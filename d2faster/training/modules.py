@@ -1,0 +1,136 @@
+"""Lightning modules: thin shells around the networks and their losses."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from d2faster.errors import ModelError
+from d2faster.model_header import HEADER_KEY
+from d2faster.networks.model import Model
+from d2faster.networks.screen import ScreenNet
+from d2faster.networks.verifier import Verifier
+from d2faster.training.data import Batch
+from d2faster.training.losses import Correspondences, matching_loss, verifying_loss, worst_place
+
+MODEL_FILE = "model.safetensors"
+ANCHORS_PER_CROP = 24
+
+
+class Training(LightningModule):
+    """What every stage shares: the optimiser, logging, and leaving a model file after each epoch."""
+
+    def __init__(self, model: Model, learning_rate: float, weight_decay: float) -> None:
+        super().__init__()
+        self.model = model.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+
+    def measure(self, batch: Batch) -> dict[str, Tensor]:
+        """The batch's "loss", and other figures to log."""
+        raise NotImplementedError
+
+    def training_step(self, batch: Batch) -> Tensor:
+        figures = self.measure(batch)
+        self.log_dict({f"train/{name}": value for name, value in figures.items()}, prog_bar=True, batch_size=1)
+        return figures["loss"]
+
+    def validation_step(self, batch: Batch) -> None:
+        figures = {f"val/{name}": value for name, value in self.measure(batch).items()}
+        self.log_dict(figures, prog_bar=True, batch_size=1, sync_dist=True)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        optimizer = torch.optim.AdamW(trained, self.learning_rate, (0.9, 0.98), weight_decay=self.weight_decay)
+        steps = max(1, self.trainer.estimated_stepping_batches)
+
+        def warm_up_then_cosine(step: int) -> float:
+            return min(1, (step + 1) / (0.02 * steps)) * (1 + math.cos(math.pi * min(1, step / steps))) / 2
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, warm_up_then_cosine)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint[HEADER_KEY] = self.model.header.to_json()
+
+    def on_train_epoch_end(self) -> None:
+        if self.trainer.is_global_zero:
+            self.model.save(Path(self.trainer.default_root_dir) / MODEL_FILE)
+
+
+class ExtractorTraining(Training):
+    """Trains the screen network's descriptors and detection scores.
+
+    Args:
+        start: A model name or file to fine-tune. Without one, training starts from scratch.
+        learning_rate: The peak of a warm-up and cosine schedule.
+        weight_decay: AdamW's.
+    """
+
+    def __init__(self, start: str | None = None, learning_rate: float = 6e-3, weight_decay: float = 0.02) -> None:
+        extractor = Model.load(start).extractor if start else ScreenNet()
+        if extractor is None:
+            raise ModelError(f"{start}: has no extractor")
+        super().__init__(Model(extractor=extractor), learning_rate, weight_decay)
+
+    def measure(self, batch: Batch) -> dict[str, Tensor]:
+        network = self.model.extractor
+        assert network is not None
+        first, second = _images(batch["first"]), _images(batch["second"])
+        descriptors, scores = (output.chunk(2) for output in network(torch.cat([first, second])))
+        stride, offset = network.header.stride, network.header.offset
+        with torch.autocast(self.device.type, enabled=False):
+            truth = _correspondences(first, batch["homography"], scores[0].shape[1:], stride, offset)
+            origins = batch["origin"] / stride + 1000 * batch["screen"][:, None]  # screens lie far apart
+            loss = matching_loss((descriptors[0], scores[0]), (descriptors[1], scores[1]), truth, origins)
+        return {"loss": loss.description + loss.detection, "accuracy": loss.accuracy}
+
+
+class VerifierTraining(Training):
+    """Trains the verifier to tell true matches from look-alikes.
+
+    Args:
+        start: A model name or file to fine-tune. Without one, training starts from scratch.
+        learning_rate: The peak of a warm-up and cosine schedule.
+        weight_decay: AdamW's.
+    """
+
+    def __init__(self, start: str | None = None, learning_rate: float = 4e-3, weight_decay: float = 0.03) -> None:
+        verifier = Model.load(start).verifier if start else Verifier()
+        if verifier is None:
+            raise ModelError(f"{start}: has no verifier")
+        super().__init__(Model(verifier=verifier), learning_rate, weight_decay)
+
+    def measure(self, batch: Batch) -> dict[str, Tensor]:
+        network = self.model.verifier
+        assert network is not None
+        crops = _images(torch.cat([batch["template"], batch["same"], batch["other"]]))
+        templates, candidates = network.describe(crops).tensor_split([len(batch["template"])])
+        same, other = network.differences(torch.cat([templates, templates]), candidates).chunk(2)
+        return {
+            "loss": verifying_loss(same, other, batch["changed"]),
+            "accepted": (worst_place(same) < 0).float().mean(),
+            "rejected": (worst_place(other) > 0).float().mean(),
+        }
+
+
+def _images(grey: Tensor) -> Tensor:
+    return grey[:, None].float() / 255
+
+
+def _correspondences(first: Tensor, homographies: Tensor, shape: torch.Size, stride: int, offset: float) -> Correspondences:
+    """Sample cells of the first images, mostly where there is something to see, and warp them."""
+    height, width = shape
+    window = 2 * stride + 1
+    brightest, darkest = (F.max_pool2d(sign * first, window, stride, stride) for sign in (1, -1))
+    ink = ((brightest + darkest)[:, 0, :height, :width].flatten(1) * 8 - 0.4).clamp(0, 1)
+    cells = torch.multinomial(ink + 0.06, ANCHORS_PER_CROP)
+    points = torch.stack([cells % width, cells // width], dim=-1) * stride + offset
+    projected = F.pad(points.float(), (0, 1), value=1) @ homographies.transpose(1, 2)
+    targets = (projected[..., :2] / projected[..., 2:] - offset) / stride
+    inside = (targets >= 0).all(dim=-1) & (targets[..., 0] <= width - 1) & (targets[..., 1] <= height - 1)
+    return Correspondences(cells, targets, ink.gather(1, cells) * inside)

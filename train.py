@@ -1,0 +1,2 @@
+from d2faster.training.command import train
+train()
