@@ -90,3 +90,14 @@ def scaling(x: float, y: float) -> Array:
 def rotation(degrees: float) -> Array:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def local_linear(matrix: Array, point: Array) -> Array:
+    """What a homography does to small steps at one point, as a 2x2 matrix."""
+    projected = matrix[:, :2] @ point + matrix[:, 2]
+    return (matrix[:2, :2] - np.outer(projected[:2] / projected[2], matrix[2, :2])) / projected[2]
+
+
+def local_scale(matrix: Array, point: Array) -> float:
+    (a, b), (c, d) = local_linear(matrix, point).tolist()
+    return float(abs(a * d - b * c) ** 0.5)

@@ -14,6 +14,7 @@ from d2faster.synthetic.fonts import Font
 
 ICON_SIZE = 64
 PRIVATE_USE = 0xE000
+SAME_LIKENESS = 0.95
 
 
 class IconSet(ABC):
@@ -40,6 +41,10 @@ class IconSet(ABC):
     def likeness(self, first: int, second: int) -> float:
         return float(self._thumbnails[first] @ self._thumbnails[second])
 
+    def interchangeable(self, first: int, second: int) -> bool:
+        """Whether two icons might pass for drawings of one."""
+        return self.likeness(first, second) >= SAME_LIKENESS
+
     def look_alike(self, rng: Random, index: int) -> int:
         """A visibly different icon: a flipped one, a near one or any."""
         kind = rng.random()
@@ -47,7 +52,7 @@ class IconSet(ABC):
         if kind < 0.2 and self.likeness(index, flipped) < 0.8:
             return flipped
         likeness = self._thumbnails[: len(self)] @ self._thumbnails[index]
-        distinct = np.flatnonzero(likeness < 0.95)
+        distinct = np.flatnonzero(likeness < SAME_LIKENESS)
         nearest = distinct[np.argsort(-likeness[distinct])]
         return int(rng.choice(nearest[: 6 if kind < 0.65 else 60 if kind < 0.85 else None].tolist()))
 
@@ -92,6 +97,9 @@ class ControlIcons(IconSet):
 
     def draw(self) -> list[Array]:
         return [self._control(Random(seed), seed % 3, on) for seed in range(30) for on in (False, True)]
+
+    def interchangeable(self, first: int, second: int) -> bool:
+        return first % 6 == second % 6  # the same control in the same state
 
     def look_alike(self, rng: Random, index: int) -> int:
         return index ^ 1

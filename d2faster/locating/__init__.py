@@ -1,0 +1,1 @@
+"""Finding a template in a screenshot: propose, align, verify."""

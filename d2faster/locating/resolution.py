@@ -1,0 +1,50 @@
+"""How to view a screenshot so that its text comes out upright and at the size the networks know."""
+
+import math
+
+import cv2
+import numpy as np
+
+from d2faster.geometry import Array
+
+SAMPLED_ROWS = 160
+EDGE_CONTRAST = 24
+STROKE_PERIOD = 4.8  # pixels from one stroke of body text to the next, at the search resolution
+LEAST_WIDTH = 420  # a phone's width in dp
+LEAST_LANDSCAPE_WIDTH = 900
+LEAST_TEMPLATE_SIZE = 18
+
+
+def search_factor(screen: Array, template_shape: tuple[int, ...]) -> float:
+    """How much to shrink a grey screen. Files do not state their density, so it is read from the strokes."""
+    height, width = screen.shape
+    by_size = (LEAST_WIDTH if height > width else LEAST_LANDSCAPE_WIDTH) / width
+    by_template = LEAST_TEMPLATE_SIZE / math.sqrt(template_shape[0] * template_shape[1])  # in case it is 1:1
+    return min(1.0, max(by_size, by_template, STROKE_PERIOD / stroke_period(screen)))
+
+
+def stroke_period(screen: Array) -> float:
+    """The typical distance between neighbouring strokes along a row. It hardly depends on weight or blur."""
+    rows = np.ascontiguousarray(screen[:: max(1, len(screen) // SAMPLED_ROWS)])
+    if rows.shape[1] < 3:
+        return math.inf
+    slope = cv2.subtract(rows[:, 2:], rows[:, :-2], dtype=cv2.CV_16S).ravel()
+    edges = np.flatnonzero(np.abs(slope) > EDGE_CONTRAST)
+    rising = slope[edges] > 0
+    periods = np.diff(edges[1:][rising[1:] & ~rising[:-1]])
+    if len(periods) < 8:
+        return math.inf
+    periods.sort()
+    return float(periods[len(periods) // 10 : len(periods) // 2].mean())
+
+
+def skew(screen: Array) -> float:
+    """By how many degrees a screen's lines are turned, as in a photo of one. Give it a small image."""
+    smooth = cv2.GaussianBlur(screen, (0, 0), 1.2)
+    dx, dy = (cv2.Scharr(smooth, cv2.CV_32F, *order)[::2, ::2].ravel() for order in ((1, 0), (0, 1)))
+    strong = np.flatnonzero(np.abs(dx) + np.abs(dy) > 160)
+    if not len(strong):
+        return 0.0
+    degrees = (np.degrees(np.arctan2(dy[strong], dx[strong])) + 45) % 90
+    counts = np.convolve(np.bincount(np.rint(degrees).astype(np.intp), minlength=91), [1, 2, 3, 2, 1], "same")
+    return float(counts[20:71].argmax() - 25)

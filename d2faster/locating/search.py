@@ -1,0 +1,41 @@
+"""One look-up: which candidates to examine, in what order, and when to stop."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from d2faster.features.extractor import Extractor
+from d2faster.geometry import Array, Box, bounds, transform_points
+from d2faster.images import to_grey
+from d2faster.locating.candidates import Candidate, propose
+from d2faster.locating.pyramid import RATIOS, build_pyramid, usable_scales
+from d2faster.locating.resolution import search_factor, skew
+from d2faster.locating.view import ScreenView
+
+LEAST_SKEW = 2  # degrees
+LEAST_SUPPORT = 0.16
+LEAST_SHARE_OF_BEST = 0.6
+
+
+def search(template: Array, screen: Array, extractor: Extractor, most: int) -> Iterator[list[Candidate]]:
+    """Rounds of candidates, each best first. A later round costs nothing until it is asked for."""
+    factor = search_factor(to_grey(screen), template.shape)
+    view = ScreenView.of(screen, extractor, factor)
+    scales = usable_scales(template, view.pixels, factor * RATIOS)
+    if not scales:
+        return
+    pyramid = build_pyramid(template, scales, extractor)
+    yield _distinct(propose(pyramid, view, most), bounds(template))
+    turn = skew(to_grey(view.pixels))
+    if abs(turn) >= LEAST_SKEW:
+        yield _distinct(propose(pyramid, ScreenView.of(screen, extractor, factor, -turn), most), bounds(template))
+
+
+def _distinct(candidates: list[Candidate], template: Box) -> list[Candidate]:
+    """The promising candidates, less those that repeat a better one."""
+    least = max(LEAST_SUPPORT, LEAST_SHARE_OF_BEST * max((candidate.support for candidate in candidates), default=0))
+    promising = [candidate for candidate in candidates if candidate.support >= least]
+    boxes = [Box.around(transform_points(candidate.to_screen, template.corners)) for candidate in promising]
+    kept = cv2.dnn.NMSBoxes(boxes, [candidate.support for candidate in promising], 0, 0.7)
+    return [promising[index] for index in np.ravel(kept).astype(int)]

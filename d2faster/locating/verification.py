@@ -1,0 +1,90 @@
+"""Aligns candidates at a finer resolution, and gathers the evidence for and against each."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from d2faster.features.extractor import Extractor, Graph, as_batch
+from d2faster.geometry import Array, bounds, local_linear, local_scale
+from d2faster.locating.alignment import Alignment, align
+from d2faster.locating.calibration import Evidence
+from d2faster.locating.candidates import Candidate
+from d2faster.locating.structure import Structure
+
+FINENESS = 1.5  # verified pixels per searched pixel
+LEAST_SIZE = 30  # verified pixels; a tiny template is enlarged
+MOST_ENLARGEMENT = 2.2
+ZOOM_STEPS = 4  # an octave; candidates of one size share the template's description
+LEAST_SIMILARITY = 0.6  # below it, the verifier is not worth asking
+PADDING = 8
+CONTEXT = 16  # blank columns that the verifier needs beside ink
+
+
+@dataclass(frozen=True)
+class Finding:
+    corners: Array
+    scale: float
+    evidence: Evidence
+
+
+class Examination:
+    """One grey template against one grey screen."""
+
+    def __init__(self, template: Array, screen: Array, extractor: Extractor, verifier: Graph) -> None:
+        self.template, self.screen, self.extractor, self.verifier = template, screen, extractor, verifier
+        self.center = np.array(bounds(template).center, float)
+        self.structures: dict[float, Structure] = {}
+
+    def examine(self, candidate: Candidate) -> Finding | None:
+        to_screen = candidate.homography()
+        zoom = self._zoom(local_scale(to_screen, self.center), candidate.view.factor)
+        if zoom not in self.structures:
+            self.structures[zoom] = Structure.of(self.template, zoom, self.extractor)
+        aligned = align(self.structures[zoom], self.screen, to_screen, self.extractor)
+        if aligned is None or aligned.similarity < LEAST_SIMILARITY:
+            return None
+        scale = local_scale(aligned.to_screen, self.center)
+        in_view = local_linear(np.linalg.inv(candidate.view.to_screen) @ aligned.to_screen, self.center)
+        return Finding(aligned.corners, scale, self._evidence(aligned, zoom, scale, in_view))
+
+    def _zoom(self, scale: float, search_factor: float) -> float:
+        """Verified pixels per template pixel."""
+        wanted = max(FINENESS * search_factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
+        zoom = min(wanted, MOST_ENLARGEMENT * min(1, scale))
+        return float(2 ** (round(ZOOM_STEPS * math.log2(zoom)) / ZOOM_STEPS))
+
+    def _evidence(self, aligned: Alignment, zoom: float, scale: float, in_view: Array) -> Evidence:
+        pair = _without_blank_columns(np.stack([aligned.template, aligned.screen]))
+        padded = np.stack([cv2.copyMakeBorder(crop, *[PADDING] * 4, cv2.BORDER_REPLICATE) for crop in pair])
+        differences = self.verifier(as_batch(padded))[0][0, 1:-1, 1:-1].astype(float)
+        worst = differences.max()
+        worst += math.log(np.exp(2 * (differences - worst)).sum()) / 2
+        (across, shear), (turn, down) = in_view.tolist()
+        centered = pair.reshape(2, -1).astype(np.float32)
+        centered -= centered.mean(axis=1, keepdims=True)
+        spread = np.linalg.norm(centered, axis=1) + 1
+        return Evidence(
+            worst_place=math.asinh(worst / 2),
+            differing=math.log(0.02 + (0.5 + 0.5 * np.tanh(differences / 2)).sum()),
+            similarity=aligned.similarity,
+            worst_similarity=aligned.worst_similarity,
+            correlation=abs(float(centered[0] @ centered[1] / spread.prod())),
+            mass=math.log(min(aligned.mass, 300) + 1),
+            template_detail=min(0, -math.log(zoom)),
+            screen_detail=min(0, math.log(scale / zoom)),
+            scale=abs(math.log(scale)),
+            aspect=abs(math.log(abs(across / down))),
+            drift=min(aligned.drift, 4),
+            stretch=abs(math.log(max(aligned.stretch, 0.1))),
+            contrast=abs(math.log(spread[0] / spread[1])),
+            turn=min(0.3, abs(shear / down) + abs(turn / across)),
+        )
+
+
+def _without_blank_columns(pair: Array) -> Array:
+    """Shorten the stretches where neither crop changes along x: most of a row is such, and it proves nothing."""
+    steps = cv2.absdiff(pair[0, :, 2:], pair[0, :, :-2]) | cv2.absdiff(pair[1, :, 2:], pair[1, :, :-2])
+    inked = np.pad(steps.max(axis=0) > 5, 1, constant_values=True)
+    return pair[:, :, np.convolve(inked, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT] > 0]
