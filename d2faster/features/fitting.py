@@ -39,10 +39,11 @@ def fit_scale_and_shift(source: Array, target: Array, weights: Array, tolerance:
     return matrices
 
 
-def refine_affine(matrices: Array, source: Array, target: Array, weights: Array, tolerance: float) -> Array:
+def refine_affine(matrices: Array, source: Array, target: Array, weights: Array, tolerance: float, upright: bool) -> Array:
     """One reweighted least-squares step for each of B fits.
 
     What the points leave open, such as the height of a single line, follows a uniform scale.
+    An `upright` fit neither turns nor shears.
     """
     weights = weights * agreement(residuals(matrices, source, target), tolerance) + 1e-6
     weights = (weights / weights.sum(axis=1, keepdims=True))[..., None]
@@ -50,6 +51,8 @@ def refine_affine(matrices: Array, source: Array, target: Array, weights: Array,
     centered = source - source_mean
     weighted = (weights * centered).transpose(0, 2, 1)
     spread, cross = weighted @ centered, weighted @ (target - target_mean)
+    if upright:
+        spread, cross = spread * np.eye(2), cross * np.eye(2)
     doubt = tolerance**2
     scale = (cross[:, 0, 0] + cross[:, 1, 1] + doubt * matrices[:, 1, 1]) / (spread[:, 0, 0] + spread[:, 1, 1] + doubt)
     prior = 6 * doubt * np.eye(2)

@@ -22,7 +22,9 @@ MOST_STRETCH = 1.25  # of the template's width, added on either side
 MOST_CELLS = 200  # matched in each band
 LEAST_RESHAPING = 0.045  # a larger error of scale or angle is worth a second pass
 RUN_STIFFNESS = 0.6
-SHAPE_PRIOR = np.array([[60.0, 400], [400, 30]])  # rows are x and y of the result; turning and shear are rare
+# How firmly each entry of the 2x2 shape is held to what the candidate says.
+TURNED_PRIOR = np.array([[30.0, 60], [60, 15]])
+UPRIGHT_PRIOR = np.array([[30.0, 1e12], [1e12, 15]])
 
 
 class Pairs(NamedTuple):
@@ -52,14 +54,14 @@ class Alignment:
     mass: float  # how much the template has to show
 
 
-def align(structure: Structure, screen: Array, to_screen: Array, extractor: Extractor) -> Alignment | None:
+def align(structure: Structure, screen: Array, to_screen: Array, upright: bool, extractor: Extractor) -> Alignment | None:
     """Refine a homography from the template to the grey screen. None if nothing there resembles it."""
     to_screen = to_screen @ np.linalg.inv(structure.from_template)
     for last in (False, True):
         area = _strip_area(structure, screen, to_screen)
         strip = rectify(screen, to_screen @ translation(area.x, area.y), area[2:])
         pairs = _pair_up(structure, strip, area, extractor)
-        shape, correction = _fit_shape(pairs)
+        shape, correction = _fit_shape(pairs, UPRIGHT_PRIOR if upright else TURNED_PRIOR)
         if np.abs(shape).max() > 0.4:
             return None
         if last or np.abs(shape).max() < LEAST_RESHAPING or _similarity(pairs) < 0.6:
@@ -85,7 +87,7 @@ def _pair_up(structure: Structure, strip: Array, area: Box, extractor: Extractor
     features, stride = extractor.describe(strip), structure.stride
     found = []
     for band in structure.bands:
-        shifts = stride * slide(structure, band, features.descriptors, (-area.x // stride, -area.y // stride))
+        shifts = stride * slide(structure, band, features, (-area.x // stride, -area.y // stride))
         columns, rows = np.nonzero(structure.weights[band.rows, band.columns].T)
         step = -(-len(rows) // MOST_CELLS) | 1
         rows, knots, columns = rows[::step] + band.rows.start, band.knot_of_column[columns[::step]], band.columns[columns[::step]]
@@ -100,7 +102,7 @@ def _pair_up(structure: Structure, strip: Array, area: Box, extractor: Extractor
     return found
 
 
-def _fit_shape(bands: list[Pairs]) -> tuple[Array, Array]:
+def _fit_shape(bands: list[Pairs], stiffness: Array) -> tuple[Array, Array]:
     """The scaling and turning that all runs share, less the identity; and that as a homography about the heaviest run."""
     points, moves, weights = (np.concatenate([band[field] for band in bands]) for field in range(3))
     first_runs = np.cumsum([0] + [band.runs[-1] + 1 for band in bands])
@@ -115,8 +117,8 @@ def _fit_shape(bands: list[Pairs]) -> tuple[Array, Array]:
             totals = np.bincount(groups, weight) + 1e-9
             x, y, move = (v - (np.bincount(groups, weight * v) / totals)[groups] for v in (*points.T, moves[:, axis]))
             design = np.stack([x, y])
-            normal = design * weight @ design.T + np.diag(SHAPE_PRIOR[axis] * 0.5)
-            shape[axis] = np.linalg.solve(normal, design @ (weight * move) + SHAPE_PRIOR[axis] * 0.5 * prior)
+            normal = design * weight @ design.T + np.diag(stiffness[axis])
+            shape[axis] = np.linalg.solve(normal, design @ (weight * move) + stiffness[axis] * prior)
             weight = weights[:, axis] * agreement(move - shape[axis] @ design, 2.0)
     heaviest = weights * (runs == np.bincount(runs, weights[:, 0]).argmax())[:, None] + 1e-12
     correction = np.eye(3)
@@ -157,7 +159,7 @@ def _bend(
     height, width = structure.pixels.shape
     columns = [_fit_columns(structure, band, pairs, shape) for band, pairs in zip(structure.bands, bands, strict=True)]
     drops = [_robust_mean(pairs.moves[:, 1] - pairs.points @ shape[1], pairs.weights[:, 1]) for pairs in bands]
-    left, right = np.median([moved[[0, -1]] for _, moved, _ in columns], axis=0)
+    left, right = (columns[_outermost(structure, side)][1][side] for side in (0, -1))
     outline = bounds(structure.pixels).corners
     corners = np.stack([[left, right, right, left], np.repeat([drops[0], drops[-1]], 2) + outline[:, 1]], axis=1)
     corners += outline @ (shape * [[0, 1], [1, 1]]).T
@@ -187,6 +189,13 @@ def _bend(
         (right - left) / (width * (1 + shape[0, 0])),
         float(structure.weights.sum()),
     )
+
+
+def _outermost(structure: Structure, side: int) -> int:
+    """The band that knows best where this side lies: the heaviest of those whose ink comes nearest to it."""
+    reaches = np.array([band.columns[side] for band in structure.bands]) * (1 if side else -1)
+    weights = np.array([structure.weights[band.rows].sum() for band in structure.bands])
+    return int((weights * (reaches >= reaches.max() - 2)).argmax())
 
 
 def _robust_mean(values: Array, weights: Array) -> float:

@@ -16,6 +16,7 @@ class Evidence(NamedTuple):
     mass: float  # log of how much the template shows
     template_detail: float  # log of real pixels per verified pixel, at most 0
     screen_detail: float
+    legibility: float  # the share of the template's strokes that can be seen at this size
     scale: float  # absolute log of the size ratio
     aspect: float  # absolute log of width's scale over height's
     drift: float

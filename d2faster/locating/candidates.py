@@ -1,7 +1,7 @@
 """Turns votes into a ranked list of distinct placements, each with its own geometry."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,28 +26,29 @@ BATCH = 128  # candidates fitted at once, which bounds memory
 
 @dataclass(frozen=True)
 class Candidate:
-    """A place where the template may be. The geometry is affine until `homography` is asked for."""
+    """A place where the template may be."""
 
     pyramid: Pyramid
     view: ScreenView
     level: int
-    affine: Array  # from the level's points to the view's
+    to_view: Array  # from the level's points
+    upright: bool  # only scaled and shifted
     support: float  # from 0 to 1
 
     @property
     def to_screen(self) -> Array:
-        return self.view.to_screen @ self.affine @ self.pyramid.to_level[self.level]
+        return self.view.to_screen @ self.to_view @ self.pyramid.to_level[self.level]
 
-    def homography(self) -> Array:
-        """From the template's points to the screen's: MAGSAC's fit, where there is one and it explains more."""
+    def with_homography(self) -> "Candidate":
+        """The candidate under MAGSAC's fit, where there is one and it explains more."""
         points, weights = self.pyramid.points[self.level], self.pyramid.weights[self.level]
-        best = self.affine
+        best = self.to_view
         for _ in range(3):  # under perspective, each fit brings more distant keypoints within reach
             expected = transform_points(best, points)
             matches = match_nearby(self.pyramid.descriptors[self.level], expected, self.view.features, radius=3)
             credit = _credit(matches, weights)
             fitted = fit_homography(points[credit > 0.1], matches.points[credit > 0.1], TOLERANCE / 2)
-            if fitted is None or not _like_a_camera(fitted, points):
+            if fitted is None or not _like_a_camera(fitted, points, least_turn=0 if self.view.photo else 0.06):
                 break
             before, after = (
                 credit @ agreement(np.linalg.norm(guess - matches.points, axis=1), TOLERANCE / 2)
@@ -56,7 +57,7 @@ class Candidate:
             if after < 1.15 * before:
                 break
             best = fitted
-        return self.view.to_screen @ best @ self.pyramid.to_level[self.level]
+        return replace(self, to_view=best, upright=self.upright and best is self.to_view)
 
 
 def propose(pyramid: Pyramid, view: ScreenView, most: int) -> list[Candidate]:
@@ -72,21 +73,21 @@ def _fit(pyramid: Pyramid, view: ScreenView, levels: Array, shifts: Array) -> It
     matches = match_nearby(descriptors, points + shifts[:, None], view.features, radius=2)
     credit = _credit(matches, weights)
     affines = fit_scale_and_shift(points, matches.points, credit, TOLERANCE)
-    affines = refine_affine(affines, points, matches.points, credit, TOLERANCE)
+    affines = refine_affine(affines, points, matches.points, credit, TOLERANCE, upright=not view.photo)
     matches = match_nearby(descriptors, apply_affine(affines, points), view.features, radius=1)
     credit = _credit(matches, weights)
-    affines = refine_affine(affines, points, matches.points, credit, TOLERANCE)
+    affines = refine_affine(affines, points, matches.points, credit, TOLERANCE, upright=not view.photo)
     explained = (credit * agreement(residuals(affines, points, matches.points), TOLERANCE)).sum(axis=1)
     support = explained / (weights.sum(axis=1) + 1e-6) * trust(pyramid.mass[levels])
     for level, affine, value in zip(levels.tolist(), affines, support.tolist(), strict=True):
-        yield Candidate(pyramid, view, level, affine, value)
+        yield Candidate(pyramid, view, level, affine, not view.photo, value)
 
 
 def _credit(matches: LocalMatches, weights: Array) -> Array:
     return weights * np.maximum(matches.similarity - CHANCE_SIMILARITY, 0) / (1 - CHANCE_SIMILARITY)
 
 
-def _like_a_camera(homography: Array, points: Array) -> bool:
+def _like_a_camera(homography: Array, points: Array, least_turn: float) -> bool:
     """Whether a fit is mild everywhere, and turned or sheared somewhere. A stretched layout is not."""
     shapes = np.stack([local_linear(homography, point) for point in (points.min(axis=0), points.max(axis=0))])
-    return bool(np.abs(shapes - np.eye(2)).max() < 0.4 and np.abs(shapes[:, [0, 1], [1, 0]]).max() > 0.02)
+    return bool(np.abs(shapes - np.eye(2)).max() < 0.4 and np.abs(shapes[:, [0, 1], [1, 0]]).max() > least_turn)

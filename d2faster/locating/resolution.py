@@ -38,13 +38,17 @@ def stroke_period(screen: Array) -> float:
     return float(periods[len(periods) // 10 : len(periods) // 2].mean())
 
 
-def skew(screen: Array) -> float:
-    """By how many degrees a screen's lines are turned, as in a photo of one. Give it a small image."""
-    smooth = cv2.GaussianBlur(screen, (0, 0), 1.2)
-    dx, dy = (cv2.Scharr(smooth, cv2.CV_32F, *order)[::2, ::2].ravel() for order in ((1, 0), (0, 1)))
-    strong = np.flatnonzero(np.abs(dx) + np.abs(dy) > 160)
-    if not len(strong):
-        return 0.0
-    degrees = (np.degrees(np.arctan2(dy[strong], dx[strong])) + 45) % 90
-    counts = np.convolve(np.bincount(np.rint(degrees).astype(np.intp), minlength=91), [1, 2, 3, 2, 1], "same")
-    return float(counts[20:71].argmax() - 25)
+def skew(screen: Array) -> float | None:
+    """By how many degrees a photographed screen is turned. None if its lines are true, as in a screenshot.
+
+    Give it a small grey image.
+    """
+    smooth = cv2.GaussianBlur(screen, (5, 5), 1.2)
+    dx, dy = (cv2.Scharr(smooth, cv2.CV_16S, *order)[::3, ::3].ravel() for order in ((1, 0), (0, 1)))
+    strong = np.flatnonzero(np.abs(dx) + np.abs(dy) > 120)
+    degrees = np.rint(np.degrees(np.arctan2(dy[strong], dx[strong], dtype=np.float32)) + 45).astype(np.intp)
+    upright, level = np.bincount(degrees % 180, minlength=180).reshape(2, 90)
+    # Tilt alone can leave one family of lines true, but never both.
+    if all(2 * counts[45] >= 1.25 * (counts[44] + counts[46]) and counts[45] >= counts.max() for counts in (upright, level)):
+        return None
+    return float(np.convolve(upright + level, [1, 2, 3, 2, 1], "same")[20:71].argmax() - 25)

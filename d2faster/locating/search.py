@@ -10,10 +10,9 @@ from d2faster.geometry import Array, Box, bounds, transform_points
 from d2faster.images import to_grey
 from d2faster.locating.candidates import Candidate, propose
 from d2faster.locating.pyramid import RATIOS, build_pyramid, usable_scales
-from d2faster.locating.resolution import search_factor, skew
-from d2faster.locating.view import ScreenView
+from d2faster.locating.resolution import search_factor
+from d2faster.locating.view import screen_views
 
-LEAST_SKEW = 2  # degrees
 LEAST_SUPPORT = 0.16
 LEAST_SHARE_OF_BEST = 0.6
 
@@ -21,15 +20,11 @@ LEAST_SHARE_OF_BEST = 0.6
 def search(template: Array, screen: Array, extractor: Extractor, most: int) -> Iterator[list[Candidate]]:
     """Rounds of candidates, each best first. A later round costs nothing until it is asked for."""
     factor = search_factor(to_grey(screen), template.shape)
-    view = ScreenView.of(screen, extractor, factor)
-    scales = usable_scales(template, view.pixels, factor * RATIOS)
-    if not scales:
-        return
-    pyramid = build_pyramid(template, scales, extractor)
-    yield _distinct(propose(pyramid, view, most), bounds(template))
-    turn = skew(to_grey(view.pixels))
-    if abs(turn) >= LEAST_SKEW:
-        yield _distinct(propose(pyramid, ScreenView.of(screen, extractor, factor, -turn), most), bounds(template))
+    pyramid = None
+    for view in screen_views(screen, extractor, factor):
+        if scales := usable_scales(template, view.pixels, factor * RATIOS):
+            pyramid = pyramid or build_pyramid(template, scales, extractor)
+            yield _distinct(propose(pyramid, view, most), bounds(template))
 
 
 def _distinct(candidates: list[Candidate], template: Box) -> list[Candidate]:

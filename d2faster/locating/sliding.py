@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from d2faster.features.extractor import FeatureMap
 from d2faster.geometry import Array
 from d2faster.locating.structure import Band, Structure
 
@@ -12,12 +13,14 @@ STIFFNESS = 0.12  # the cost of one cell of slip between knots that touch
 MOST_GROWTH = 8  # times its own width, for a gap
 ANCHOR_GAIN = 0.25
 ANCHOR_REACH = 3  # cells
+SKIPPING_COST = 0.15
+CONTENT_SPREAD = 2  # cells by which scores reach beyond their ink
 IMPOSSIBLE = -1e3
 
 
-def slide(structure: Structure, band: Band, strip: Array, origin: tuple[int, int]) -> Array:
-    """Each knot's shift, in cells. `strip` holds descriptors; the template's first cell is expected at `origin`."""
-    gains, shifts = _gains(structure, band, strip, origin)
+def slide(structure: Structure, band: Band, strip: FeatureMap, origin: tuple[int, int]) -> Array:
+    """Each knot's shift, in cells. The template's first cell is expected at the strip's cell `origin`."""
+    gains, shifts = _gains(structure, band, strip.descriptors, origin)
     count = len(shifts)
     # The knot that fits best where the votes put it stays there, or the band could leave for a twin.
     near = np.abs(shifts) <= ANCHOR_REACH
@@ -32,10 +35,16 @@ def slide(structure: Structure, band: Band, strip: Array, origin: tuple[int, int
     reachable = as_strided(totals, (count, 2 * count + 1), totals.strides * 2)  # [i, count - k] is shift i - k
     current[:] = gains[0]
     each, choices = np.arange(count), []
-    for gain, gap in zip(gains[1:], band.gaps[1:].tolist(), strict=True):
+    rows = slice(origin[1] + band.rows.start, origin[1] + band.rows.stop)
+    content_before = np.cumsum(np.maximum(strip.scores[rows].max(axis=0) - 0.4, 0))
+    for gain, gap, column in zip(gains[1:], band.gaps[1:].tolist(), band.columns[band.starts[1:]], strict=True):
         growth, shrinkage = min(count, 1 + MOST_GROWTH * gap * (gap > 1) + gap), min(count, max(1, gap))
         costs = np.abs(np.arange(-growth, shrinkage + 1, dtype=np.float32)) * (STIFFNESS / (1 + gap) ** 1.3)
         options = reachable[:, count - growth : count + shrinkage + 1] - costs
+        if gap > 1:  # a gap grows over blank screen, not over the neighbouring button
+            edge = (column + origin[0] - CONTENT_SPREAD + shifts)[:, None] + np.arange(-growth, 1)
+            passed = content_before.take(edge, mode="clip")
+            options[:, : growth + 1] -= SKIPPING_COST * (passed[:, -1:] - passed)
         best = options.argmax(axis=1)
         current[:] = options[each, best] + gain
         choices.append(best - growth)

@@ -17,7 +17,7 @@ from d2faster.resampling import rescale
 MARGIN = 12  # pixels of repeated edge that the network sees around the template
 KNOT_WIDTH = 3  # cells
 LEAST_BANDED_WIDTH = 30  # cells; the strokes of an icon must not slide against each other
-LEAST_BAND_WEIGHT = 10
+LEAST_BAND_WEIGHT = 14
 FRAME_WEIGHT = 0.1  # a plain upright line scores nothing, yet it marks where a button ends
 
 

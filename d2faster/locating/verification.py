@@ -12,6 +12,7 @@ from d2faster.locating.alignment import Alignment, align
 from d2faster.locating.calibration import Evidence
 from d2faster.locating.candidates import Candidate
 from d2faster.locating.structure import Structure
+from d2faster.resampling import rescale
 
 FINENESS = 1.5  # verified pixels per searched pixel
 LEAST_SIZE = 30  # verified pixels; a tiny template is enlarged
@@ -35,14 +36,16 @@ class Examination:
     def __init__(self, template: Array, screen: Array, extractor: Extractor, verifier: Graph) -> None:
         self.template, self.screen, self.extractor, self.verifier = template, screen, extractor, verifier
         self.center = np.array(bounds(template).center, float)
+        self.variation = _variation(template)
         self.structures: dict[float, Structure] = {}
 
     def examine(self, candidate: Candidate) -> Finding | None:
-        to_screen = candidate.homography()
+        candidate = candidate.with_homography()
+        to_screen = candidate.to_screen
         zoom = self._zoom(local_scale(to_screen, self.center), candidate.view.factor)
         if zoom not in self.structures:
             self.structures[zoom] = Structure.of(self.template, zoom, self.extractor)
-        aligned = align(self.structures[zoom], self.screen, to_screen, self.extractor)
+        aligned = align(self.structures[zoom], self.screen, to_screen, candidate.upright, self.extractor)
         if aligned is None or aligned.similarity < LEAST_SIMILARITY:
             return None
         scale = local_scale(aligned.to_screen, self.center)
@@ -54,6 +57,10 @@ class Examination:
         wanted = max(FINENESS * search_factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
         zoom = min(wanted, MOST_ENLARGEMENT * min(1, scale))
         return float(2 ** (round(ZOOM_STEPS * math.log2(zoom)) / ZOOM_STEPS))
+
+    def _legibility(self, factor: float) -> float:
+        """The share of the template's strokes that survive shrinking. Any two smudges look alike."""
+        return min(1, _variation(rescale(self.template, min(1, 0.7 * factor))[0]) / self.variation)
 
     def _evidence(self, aligned: Alignment, zoom: float, scale: float, in_view: Array) -> Evidence:
         pair = _without_blank_columns(np.stack([aligned.template, aligned.screen]))
@@ -74,6 +81,7 @@ class Examination:
             mass=math.log(min(aligned.mass, 300) + 1),
             template_detail=min(0, -math.log(zoom)),
             screen_detail=min(0, math.log(scale / zoom)),
+            legibility=self._legibility(min(zoom, scale)),
             scale=abs(math.log(scale)),
             aspect=abs(math.log(abs(across / down))),
             drift=min(aligned.drift, 4),
@@ -81,6 +89,12 @@ class Examination:
             contrast=abs(math.log(spread[0] / spread[1])),
             turn=min(0.3, abs(shear / down) + abs(turn / across)),
         )
+
+
+def _variation(image: Array) -> float:
+    """How much the average row and the average column rise and fall. Resizing keeps it until strokes merge."""
+    along, down = (float(np.abs(np.diff(image.astype(np.int16), axis=axis)).sum()) for axis in (1, 0))
+    return along / image.shape[0] + down / image.shape[1] + 1
 
 
 def _without_blank_columns(pair: Array) -> Array:

@@ -1,11 +1,14 @@
 """A screenshot as the search sees it: resized, perhaps levelled, and described once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from d2faster.features.extractor import Extractor, FeatureMap
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
+from d2faster.images import to_grey
+from d2faster.locating.resolution import skew
 from d2faster.resampling import rescale, warp
 
 
@@ -15,12 +18,16 @@ class ScreenView:
     features: FeatureMap
     factor: float  # view pixels per screen pixel
     to_screen: Array
+    photo: bool  # its lines are not true, so matches may be turned and tilted
 
-    @classmethod
-    def of(cls, screen: Array, extractor: Extractor, factor: float, turn: float = 0) -> "ScreenView":
-        pixels, to_view = rescale(screen, factor)
-        if turn:
-            frame = Box.around(transform_points(rotation(turn), bounds(pixels).corners))
-            levelling = translation(-frame.x, -frame.y) @ rotation(turn)
-            pixels, to_view = warp(pixels, np.linalg.inv(levelling), frame[2:]), levelling @ to_view
-        return cls(pixels, extractor.describe(pixels), factor, np.linalg.inv(to_view))
+
+def screen_views(screen: Array, extractor: Extractor, factor: float) -> Iterator[ScreenView]:
+    """The likeliest view first. Slanted artwork can pass for a photo, so the plain view always follows."""
+    pixels, to_view = rescale(screen, factor)
+    turn = skew(to_grey(pixels))
+    if turn is not None:
+        frame = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
+        from_level = rotation(turn) @ translation(frame.x, frame.y)
+        level = warp(pixels, from_level, frame[2:])
+        yield ScreenView(level, extractor.describe(level), factor, np.linalg.inv(to_view) @ from_level, photo=True)
+    yield ScreenView(pixels, extractor.describe(pixels), factor, np.linalg.inv(to_view), photo=False)

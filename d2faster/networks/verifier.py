@@ -16,7 +16,7 @@ class Verifier(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.describe = nn.Sequential(EdgeStem(16, 32, stride=1), conv_block(32, 48, stride=2), conv_block(48, 48))
+        self.describe = nn.Sequential(EdgeStem(32, 32, stride=1), conv_block(32, 48, stride=2), conv_block(48, 48))
         self.compare = nn.Sequential(
             conv_block(96, 64, kernel=1),
             conv_block(64, 48),

@@ -16,6 +16,7 @@ from d2faster.synthetic.icons import ControlIcons, DoodleIcons, FontIcons, IconS
 from d2faster.synthetic.wording import ALPHABETS, SCRIPT_SHARES, UI_WORDS
 
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
+SUBSTITUTE_DISTANCES = (0.8, 1.1)  # between specimens: a close relative, or any face of like proportions
 
 
 class Assets:
@@ -43,8 +44,9 @@ class Assets:
     def substitute(self, rng: Random, font: Font, script: str) -> Font:
         """A face that a system might use in this one's place: another weight or a similar family."""
         fonts, specimen = self.fonts[script], _specimen(font, script)
-        by_likeness = sorted(fonts, key=lambda other: float(np.abs(_specimen(other, script) - specimen).sum()))
-        return rng.choice(by_likeness[: max(4, round(len(fonts) * rng.choice([0.15, 0.5])))])
+        distances = np.abs(np.stack([_specimen(other, script) for other in fonts]) - specimen).sum(axis=1)
+        limit = rng.choice(SUBSTITUTE_DISTANCES)
+        return rng.choice([other for other, distance in zip(fonts, distances, strict=True) if distance <= limit])
 
     def picture(self, seed: int, size: tuple[int, int], sticker: bool) -> Image.Image:
         """An RGBA picture that depends only on the seed, at any size."""

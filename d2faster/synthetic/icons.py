@@ -14,7 +14,8 @@ from d2faster.synthetic.fonts import Font
 
 ICON_SIZE = 64
 PRIVATE_USE = 0xE000
-SAME_LIKENESS = 0.95
+STROKE_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+LEAST_VISIBLE_AREA = 40
 
 
 class IconSet(ABC):
@@ -38,23 +39,21 @@ class IconSet(ABC):
         rows -= rows.mean(axis=1, keepdims=True)
         return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 
-    def likeness(self, first: int, second: int) -> float:
-        return float(self._thumbnails[first] @ self._thumbnails[second])
-
     def interchangeable(self, first: int, second: int) -> bool:
-        """Whether two icons might pass for drawings of one."""
-        return self.likeness(first, second) >= SAME_LIKENESS
+        """Whether two icons might pass for drawings of one: no ink or hole of either is far from the other's."""
+        ink = self.masks[[first, second]] > 127
+        shapes = np.concatenate([ink, ~ink]).astype(np.uint8)
+        near = np.stack([cv2.dilate(shape, STROKE_REACH) for shape in shapes])
+        return int((shapes > near[[1, 0, 3, 2]]).sum()) < LEAST_VISIBLE_AREA
 
     def look_alike(self, rng: Random, index: int) -> int:
         """A visibly different icon: a flipped one, a near one or any."""
         kind = rng.random()
         flipped = (index + rng.choice([1, 2]) * len(self)) % len(self.masks)
-        if kind < 0.2 and self.likeness(index, flipped) < 0.8:
-            return flipped
-        likeness = self._thumbnails[: len(self)] @ self._thumbnails[index]
-        distinct = np.flatnonzero(likeness < SAME_LIKENESS)
-        nearest = distinct[np.argsort(-likeness[distinct])]
-        return int(rng.choice(nearest[: 6 if kind < 0.65 else 60 if kind < 0.85 else None].tolist()))
+        nearest = np.argsort(-(self._thumbnails[: len(self)] @ self._thumbnails[index]))
+        start = rng.randrange(8 if kind < 0.65 else 60 if kind < 0.85 else len(self) // 2)
+        options = [flipped] * (kind < 0.2) + nearest[start:].tolist()
+        return next(other for other in options if not self.interchangeable(index, other))
 
 
 class FontIcons(IconSet):

@@ -54,8 +54,9 @@ class _Column:
 
     def icon(self, x: Guide, y: float, size: float, color: str = "text") -> Icon | Picture:
         kind = self.rng.random()
-        if kind < 0.12 and color in ("text", "muted"):
-            return Picture(self.rng.getrandbits(32), size * 1.2, size * 1.2, x, y, size / 2, sticker=kind < 0.09)
+        if kind < 0.18 and color in ("text", "muted"):
+            radius = size * self.rng.choice([0, 0.15, 0.3, 0.6])
+            return Picture(self.rng.getrandbits(32), size * 1.2, size * 1.2, x, y, radius, sticker=kind < 0.1)
         icons = self.assets.controls if kind > 0.93 else self.icons
         return Icon(icons, self.rng.randrange(len(icons)), size, x, y, color)
 

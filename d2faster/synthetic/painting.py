@@ -76,8 +76,10 @@ class _Painter:
         left = text.x.at(self.device.width) * self.density - text.align * width
         middle = text.y * self.density
         x, y = left - across, middle + MIDLINE * em - baseline * drawn_em / size
-        self._stamp(mask, *((round(x), round(y)) if hinted else (x, y)), across / size, drawn_em / size, text.color)
-        return Box.from_edges(left, middle - 0.58 * em, left + width, middle + 0.58 * em)
+        box = Box.from_edges(left, middle - 0.58 * em, left + width, middle + 0.58 * em)
+        color = self._mark_state(box, text.color, rng) if self.device.restyled else text.color
+        self._stamp(mask, *((round(x), round(y)) if hinted else (x, y)), across / size, drawn_em / size, color)
+        return box
 
     def icon(self, icon: Icon, rng: Random) -> Box:
         size, mask = icon.size * self.density, np.pad(icon.icons.masks[icon.index], 4)
@@ -85,7 +87,10 @@ class _Painter:
             kernel = np.ones((3, 3), np.uint8)
             reweighted = cv2.dilate(mask, kernel) if rng.random() < 0.6 else cv2.erode(mask, kernel)
             mask = cv2.addWeighted(reweighted, 0.7, mask, 0.3, 0)
-        x, y = icon.x.at(self.device.width) * self.density - size / 2, icon.y * self.density - size / 2
+        x, y = icon.x.at(self.device.width) * self.density, icon.y * self.density
+        if self.device.restyled and rng.random() < 0.25:
+            size, y = size * rng.uniform(0.92, 1.08), y + rng.uniform(-0.7, 0.7) * self.density
+        x, y = x - size / 2, y - size / 2
         factor = size / ICON_SIZE
         self._stamp(mask, x - 4 * factor, y - 4 * factor, factor, factor, icon.color)
         return Box.from_edges(x, y, x + size, y + size)
@@ -120,6 +125,16 @@ class _Painter:
             inside = np.pad(_rounded(box.padded(-width), radius - width), width)
             self._fill(theme[border], box, cv2.subtract(mask, inside))
         return box
+
+    def _mark_state(self, box: Box, color: str, rng: Random) -> str:
+        """Now and then, show a label as selected or focused. Returns the colour that it then has."""
+        state, area = rng.random(), box.padded(round(rng.uniform(1, 3) * self.density))
+        if state < 0.04:
+            self._fill(self.device.theme["accent0"], area, _rounded(area, 0))
+            return "on_accent0"
+        if state < 0.07:
+            ImageDraw.Draw(self.canvas).rectangle((*area[:2], area.right, area.bottom), outline=self.device.theme["muted"])
+        return color
 
     def _font(self, text: Text) -> Font:
         if not self.device.other_fonts:

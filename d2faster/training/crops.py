@@ -52,7 +52,7 @@ def matching_crops(rng: Random, pair: ScreenPair) -> Iterator[MatchingCrop]:
 def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
     """Templates, each nearly aligned with its true match and with a look-alike."""
     assert pair.look_alike is not None and pair.changes is not None
-    views = _Views(pair, log_uniform(rng, 1.15, 2.3))
+    views = _Views(pair, log_uniform(rng, 1.2, 2.1))
     second, look_alike, changes = map(views.of_second, (pair.second, pair.look_alike, pair.changes))
     for box in views.pick(rng):
         box = views.loosely(rng, box).intersection(bounds(second))
