@@ -6,6 +6,7 @@ lies half a pixel outside the centres of its outer pixels.
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -101,3 +102,8 @@ def local_linear(matrix: Array, point: Array) -> Array:
 def local_scale(matrix: Array, point: Array) -> float:
     (a, b), (c, d) = local_linear(matrix, point).tolist()
     return float(abs(a * d - b * c) ** 0.5)
+
+
+def distinct_boxes(boxes: list[Box], scores: list[float], overlap: float) -> list[int]:
+    """Indices of the boxes, best first, without those whose IoU with a better one exceeds `overlap`."""
+    return [int(index) for index in np.ravel(cv2.dnn.NMSBoxes(boxes, scores, 0, overlap))]

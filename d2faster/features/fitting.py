@@ -39,7 +39,9 @@ def fit_scale_and_shift(source: Array, target: Array, weights: Array, tolerance:
     return matrices
 
 
-def refine_affine(matrices: Array, source: Array, target: Array, weights: Array, tolerance: float, upright: bool) -> Array:
+def refine_affine(
+    matrices: Array, source: Array, target: Array, weights: Array, tolerance: float, upright: bool
+) -> Array:
     """One reweighted least-squares step for each of B fits.
 
     What the points leave open, such as the height of a single line, follows a uniform scale.

@@ -43,4 +43,6 @@ def match_nearby(descriptors: Array, expected: Array, features: FeatureMap, radi
     vertex = middle + (after - before) / (2 * sharpness)
     points = features.to_pixels(corner + np.minimum(np.maximum(vertex, best - 0.5), best + 0.5))
     peak = similarity[each, row, column] * (np.abs(corner + best - cells).max(axis=1) <= radius + 1)
-    return LocalMatches(points.reshape(expected.shape), peak.reshape(expected.shape[:-1]), sharpness.reshape(expected.shape))
+    return LocalMatches(
+        points.reshape(expected.shape), peak.reshape(expected.shape[:-1]), sharpness.reshape(expected.shape)
+    )

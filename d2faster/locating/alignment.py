@@ -54,12 +54,13 @@ class Alignment:
     mass: float  # how much the template has to show
 
 
-def align(structure: Structure, screen: Array, to_screen: Array, upright: bool, extractor: Extractor) -> Alignment | None:
+def align(
+    structure: Structure, screen: Array, to_screen: Array, upright: bool, extractor: Extractor
+) -> Alignment | None:
     """Refine a homography from the template to the grey screen. None if nothing there resembles it."""
     to_screen = to_screen @ np.linalg.inv(structure.from_template)
     for last in (False, True):
-        area = _strip_area(structure, screen, to_screen)
-        strip = rectify(screen, to_screen @ translation(area.x, area.y), area[2:])
+        strip, area = cut_strip(structure, screen, to_screen, 3 * structure.slack)
         pairs = _pair_up(structure, strip, area, extractor)
         shape, correction = _fit_shape(pairs, UPRIGHT_PRIOR if upright else TURNED_PRIOR)
         if np.abs(shape).max() > 0.4:
@@ -70,17 +71,18 @@ def align(structure: Structure, screen: Array, to_screen: Array, upright: bool, 
     return _bend(structure, pairs, shape, strip, area, to_screen, correction)
 
 
-def _strip_area(structure: Structure, screen: Array, to_screen: Array) -> Box:
-    """Where the template's pieces may lie, in its own frame. It starts on a whole cell."""
+def cut_strip(structure: Structure, screen: Array, to_screen: Array, room: float) -> tuple[Array, Box]:
+    """The screen around a candidate, with this much room on either side, and its box in the structure's frame."""
     height, width = structure.pixels.shape
-    reach = MARGIN + 0.08 * width + min(MOST_STRETCH * width, 3 * structure.slack)
+    reach = MARGIN + 0.08 * width + min(MOST_STRETCH * width, room)
     middle = transform_points(to_screen, np.array([[0, height / 2], [width, height / 2]]))
     pace = max(middle[1, 0] - middle[0, 0], 1) / width
     left, right = (
-        MARGIN + structure.stride * int(max(0, min(reach - MARGIN, room / pace)) // structure.stride)
-        for room in (middle[0, 0], screen.shape[1] - middle[1, 0])
+        MARGIN + structure.stride * int(max(0, min(reach - MARGIN, space / pace)) // structure.stride)
+        for space in (middle[0, 0], screen.shape[1] - middle[1, 0])
     )
-    return Box(-left, -MARGIN, left + width + right, height + 2 * MARGIN)
+    area = Box(-left, -MARGIN, left + width + right, height + 2 * MARGIN)  # it starts on a whole cell
+    return rectify(screen, to_screen @ translation(area.x, area.y), area[2:]), area
 
 
 def _pair_up(structure: Structure, strip: Array, area: Box, extractor: Extractor) -> list[Pairs]:
@@ -90,15 +92,25 @@ def _pair_up(structure: Structure, strip: Array, area: Box, extractor: Extractor
         shifts = stride * slide(structure, band, features, (-area.x // stride, -area.y // stride))
         columns, rows = np.nonzero(structure.weights[band.rows, band.columns].T)
         step = -(-len(rows) // MOST_CELLS) | 1
-        rows, knots, columns = rows[::step] + band.rows.start, band.knot_of_column[columns[::step]], band.columns[columns[::step]]
+        rows, knots, columns = (
+            rows[::step] + band.rows.start,
+            band.knot_of_column[columns[::step]],
+            band.columns[columns[::step]],
+        )
         points = stride * np.stack([columns, rows], axis=1).astype(float)
         expected = points - area[:2]
         expected[:, 0] += shifts[knots]
         matches = match_nearby(structure.descriptors[rows, columns], expected, features, radius=2)
         importance = structure.weights[rows, columns] * step
-        weights = (importance * np.maximum(matches.similarity - 0.5, 0.01))[:, None] * np.minimum(2 * matches.sharpness, 1)
+        weights = (importance * np.maximum(matches.similarity - 0.5, 0.01))[:, None] * np.minimum(
+            2 * matches.sharpness, 1
+        )
         runs = np.cumsum(band.gaps > 1)[knots]
-        found.append(Pairs(points, matches.points + area[:2] - points, weights, knots, runs, matches.similarity, importance, shifts))
+        found.append(
+            Pairs(
+                points, matches.points + area[:2] - points, weights, knots, runs, matches.similarity, importance, shifts
+            )
+        )
     return found
 
 
@@ -205,7 +217,9 @@ def _robust_mean(values: Array, weights: Array) -> float:
 
 
 def _similarity(bands: list[Pairs]) -> float:
-    return float(sum(band.similarity @ band.importance for band in bands) / sum(band.importance.sum() for band in bands))
+    return float(
+        sum(band.similarity @ band.importance for band in bands) / sum(band.importance.sum() for band in bands)
+    )
 
 
 def _worst_similarity(pairs: Pairs) -> float:

@@ -14,7 +14,7 @@ from d2faster.features.fitting import (
     residuals,
 )
 from d2faster.features.matching import LocalMatches, match_nearby
-from d2faster.geometry import Array, local_linear, transform_points
+from d2faster.geometry import Array, local_linear, local_scale, transform_points
 from d2faster.locating.pyramid import Pyramid
 from d2faster.locating.view import ScreenView
 from d2faster.locating.voting import trust, vote
@@ -38,6 +38,10 @@ class Candidate:
     @property
     def to_screen(self) -> Array:
         return self.view.to_screen @ self.to_view @ self.pyramid.to_level[self.level]
+
+    @property
+    def scale(self) -> float:
+        return local_scale(self.to_screen, np.zeros(2))
 
     def with_homography(self) -> "Candidate":
         """The candidate under MAGSAC's fit, where there is one and it explains more."""

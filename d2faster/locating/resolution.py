@@ -49,6 +49,8 @@ def skew(screen: Array) -> float | None:
     degrees = np.rint(np.degrees(np.arctan2(dy[strong], dx[strong], dtype=np.float32)) + 45).astype(np.intp)
     upright, level = np.bincount(degrees % 180, minlength=180).reshape(2, 90)
     # Tilt alone can leave one family of lines true, but never both.
-    if all(2 * counts[45] >= 1.25 * (counts[44] + counts[46]) and counts[45] >= counts.max() for counts in (upright, level)):
+    if all(
+        2 * counts[45] >= 1.25 * (counts[44] + counts[46]) and counts[45] >= counts.max() for counts in (upright, level)
+    ):
         return None
     return float(np.convolve(upright + level, [1, 2, 3, 2, 1], "same")[20:71].argmax() - 25)

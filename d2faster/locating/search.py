@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-import cv2
-import numpy as np
-
 from d2faster.features.extractor import Extractor
-from d2faster.geometry import Array, Box, bounds, transform_points
+from d2faster.geometry import Array, Box, bounds, distinct_boxes, transform_points
 from d2faster.images import to_grey
 from d2faster.locating.candidates import Candidate, propose
 from d2faster.locating.pyramid import RATIOS, build_pyramid, usable_scales
 from d2faster.locating.resolution import search_factor
 from d2faster.locating.view import screen_views
 
+MOST_PROPOSED = 32  # when one instance is wanted
 LEAST_SUPPORT = 0.16
 LEAST_SHARE_OF_BEST = 0.6
 
@@ -32,5 +30,5 @@ def _distinct(candidates: list[Candidate], template: Box) -> list[Candidate]:
     least = max(LEAST_SUPPORT, LEAST_SHARE_OF_BEST * max((candidate.support for candidate in candidates), default=0))
     promising = [candidate for candidate in candidates if candidate.support >= least]
     boxes = [Box.around(transform_points(candidate.to_screen, template.corners)) for candidate in promising]
-    kept = cv2.dnn.NMSBoxes(boxes, [candidate.support for candidate in promising], 0, 0.7)
-    return [promising[index] for index in np.ravel(kept).astype(int)]
+    kept = distinct_boxes(boxes, [candidate.support for candidate in promising], overlap=0.7)
+    return [promising[index] for index in kept]

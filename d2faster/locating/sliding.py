@@ -61,12 +61,19 @@ def _gains(structure: Structure, band: Band, strip: Array, origin: tuple[int, in
     inked, top, width = len(band.columns), origin[1] + band.rows.start, strip.shape[1]
     columns = weighted.transpose(1, 0, 2).reshape(inked, -1)
     fits = np.maximum.reduce(
-        [columns @ strip[row : row + len(weights)].transpose(1, 0, 2).reshape(width, -1).T for row in (top - 1, top, top + 1)]
+        [
+            columns @ strip[row : row + len(weights)].transpose(1, 0, 2).reshape(width, -1).T
+            for row in (top - 1, top, top + 1)
+        ]
     )
     room = max(origin[0], width - origin[0] - structure.weights.shape[1], structure.slack // structure.stride)
     shifts = np.arange(-room, room + 1)
     places = band.columns[:, None] + origin[0] + shifts
-    fits = np.take_along_axis(fits, np.minimum(np.maximum(places, 0), width - 1), axis=1) * (places >= 0) * (places < width)
+    fits = (
+        np.take_along_axis(fits, np.minimum(np.maximum(places, 0), width - 1), axis=1)
+        * (places >= 0)
+        * (places < width)
+    )
     knot_weights = np.add.reduceat(weights.sum(axis=0), band.starts)[:, None]
     similarity = np.add.reduceat(fits, band.starts) / knot_weights
     gains = np.maximum(similarity - CHANCE_SIMILARITY, 0) * np.minimum(1, np.sqrt(knot_weights / FULL_KNOT_WEIGHT))

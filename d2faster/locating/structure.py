@@ -5,14 +5,15 @@ form a *knot*. Knots that touch are a *run*, such as a word or an icon, and move
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from d2faster.features.extractor import Extractor
-from d2faster.geometry import Array
-from d2faster.resampling import rescale
+from d2faster.geometry import Array, Box
+from d2faster.locating.rewrapping import find_paragraphs
 
 MARGIN = 12  # pixels of repeated edge that the network sees around the template
 KNOT_WIDTH = 3  # cells
@@ -43,13 +44,16 @@ class Structure:
     bands: list[Band]
 
     @classmethod
-    def of(cls, template: Array, zoom: float, extractor: Extractor) -> "Structure":
-        pixels, from_template = rescale(template, zoom)
+    def of(cls, pixels: Array, from_template: Array, extractor: Extractor) -> "Structure":
         features = extractor.describe(cv2.copyMakeBorder(pixels, *[MARGIN] * 4, cv2.BORDER_REPLICATE))
         stride = features.stride
         inside = tuple(slice(MARGIN // stride, MARGIN // stride + -(-side // stride)) for side in pixels.shape)
         weights = _ink(pixels, stride) * (features.scores[inside] + FRAME_WEIGHT)
         return cls(pixels, from_template, features.descriptors[inside], weights, stride, _bands(weights))
+
+    @cached_property
+    def paragraphs(self) -> list[list[Box]]:
+        return find_paragraphs(self.pixels)
 
     @property
     def slack(self) -> int:

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from d2faster.features.extractor import Extractor, Graph, as_batch
-from d2faster.geometry import Array, bounds, local_linear, local_scale
-from d2faster.locating.alignment import Alignment, align
+from d2faster.geometry import Array, bounds, local_linear, local_scale, translation
+from d2faster.locating.alignment import Alignment, align, cut_strip
 from d2faster.locating.calibration import Evidence
 from d2faster.locating.candidates import Candidate
+from d2faster.locating.rewrapping import rewrap
 from d2faster.locating.structure import Structure
 from d2faster.resampling import rescale
 
@@ -44,8 +45,27 @@ class Examination:
         to_screen = candidate.to_screen
         zoom = self._zoom(local_scale(to_screen, self.center), candidate.view.factor)
         if zoom not in self.structures:
-            self.structures[zoom] = Structure.of(self.template, zoom, self.extractor)
-        aligned = align(self.structures[zoom], self.screen, to_screen, candidate.upright, self.extractor)
+            self.structures[zoom] = Structure.of(*rescale(self.template, zoom), self.extractor)
+        structure = self.structures[zoom]
+        aligned = align(structure, self.screen, to_screen, candidate.upright, self.extractor)
+        findings = [self._finding(aligned, candidate, zoom)]
+        if findings[0] is None or findings[0].evidence.worst_place > 0:
+            findings.append(self._finding(self._rewrapped(structure, candidate), candidate, zoom))
+        return min(filter(None, findings), key=lambda finding: finding.evidence.worst_place, default=None)
+
+    def _rewrapped(self, structure: Structure, candidate: Candidate) -> Alignment | None:
+        if not structure.paragraphs:
+            return None
+        to_screen = candidate.to_screen @ np.linalg.inv(structure.from_template)
+        strip, area = cut_strip(structure, self.screen, to_screen, structure.pixels.shape[1])
+        if (result := rewrap(structure.pixels, structure.paragraphs, strip, area)) is None:
+            return None
+        pixels, shift = result
+        rewrapped = Structure.of(pixels, structure.from_template, self.extractor)
+        to_screen = to_screen @ translation(shift, 0) @ structure.from_template
+        return align(rewrapped, self.screen, to_screen, candidate.upright, self.extractor)
+
+    def _finding(self, aligned: Alignment | None, candidate: Candidate, zoom: float) -> Finding | None:
         if aligned is None or aligned.similarity < LEAST_SIMILARITY:
             return None
         scale = local_scale(aligned.to_screen, self.center)

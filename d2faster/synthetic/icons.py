@@ -39,6 +39,11 @@ class IconSet(ABC):
         rows -= rows.mean(axis=1, keepdims=True)
         return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 
+    def pick(self, rng: Random) -> int:
+        """A random icon. Apps use plain ones, such as arrows and bars, far more than their share of a set."""
+        drawn = [rng.randrange(len(self)) for _ in range(rng.choice([1, 1, 4, 12]))]
+        return min(drawn, key=lambda index: np.count_nonzero(np.diff(self.masks[index] > 127)))
+
     def interchangeable(self, first: int, second: int) -> bool:
         """Whether two icons might pass for drawings of one: no ink or hole of either is far from the other's."""
         ink = self.masks[[first, second]] > 127
@@ -96,6 +101,9 @@ class ControlIcons(IconSet):
 
     def draw(self) -> list[Array]:
         return [self._control(Random(seed), seed % 3, on) for seed in range(30) for on in (False, True)]
+
+    def pick(self, rng: Random) -> int:
+        return rng.randrange(len(self))
 
     def interchangeable(self, first: int, second: int) -> bool:
         return first % 6 == second % 6  # the same control in the same state

@@ -58,7 +58,7 @@ class _Column:
             radius = size * self.rng.choice([0, 0.15, 0.3, 0.6])
             return Picture(self.rng.getrandbits(32), size * 1.2, size * 1.2, x, y, radius, sticker=kind < 0.1)
         icons = self.assets.controls if kind > 0.93 else self.icons
-        return Icon(icons, self.rng.randrange(len(icons)), size, x, y, color)
+        return Icon(icons, icons.pick(self.rng), size, x, y, color)
 
     def panel(self, left: Guide, right: Guide, height: float, accent_chance: float) -> tuple[Panel, str]:
         """A panel, and a colour that is legible on it."""

@@ -133,7 +133,9 @@ class _Painter:
             self._fill(self.device.theme["accent0"], area, _rounded(area, 0))
             return "on_accent0"
         if state < 0.07:
-            ImageDraw.Draw(self.canvas).rectangle((*area[:2], area.right, area.bottom), outline=self.device.theme["muted"])
+            ImageDraw.Draw(self.canvas).rectangle(
+                (*area[:2], area.right, area.bottom), outline=self.device.theme["muted"]
+            )
         return color
 
     def _font(self, text: Text) -> Font:

@@ -71,7 +71,9 @@ def look_alike(rng: Random, label: str, script: str) -> str:
     kind = rng.random()
     if kind < 0.06 and len(places) > 2:
         return label[: places[-1]]
-    if kind < 0.14:
+    if kind < 0.09:
+        return label + rng.choice(["...", "?", "!", ":", "+", "%", " *", " >"])
+    if kind < 0.16:
         return label + rng.choice(["", " "]) + _other_character(rng, label[places[-1]], script)
     first = rng.choice(digits if digits and rng.random() < 0.7 else places)
     count = 1 if kind < 0.8 else rng.randint(2, 8)

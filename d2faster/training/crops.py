@@ -69,10 +69,10 @@ def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
         error = _misalignment(rng, VERIFYING_CROP, 0.45 * roughness, 0.012 * roughness, 0.3 * roughness, inside)
         template = _jiggle(rng, views.template(translation(*window[:2]) @ error, VERIFYING_CROP), 0.4 * roughness)
         same, other = _cut(second, window), _cut(look_alike, window)
-        if rng.random() < 0.1:
-            other, changed = _unrelated(rng, views, second, box, inside), np.full_like(changed, -1)
+        if rng.random() < 0.14:
+            other, changed = _stray(rng, views, second, box, inside, same), np.full_like(changed, -1)
         if rng.random() < 0.15:
-            _intrude(rng, inside.crop(template), _unrelated(rng, views, second, box, inside))
+            _intrude(rng, inside.crop(template), same)
         template, same, other = (isolate(crop, inside) for crop in (template, same, other))
         yield VerifyingCrop(template, same, other, changed)
 
@@ -151,10 +151,16 @@ def _changed_cells(changes: Array, inside: Box) -> Array | None:
     return np.where(mass > 0.6 * mass.max(), 1, -near.astype(np.float32)).astype(np.float32)
 
 
-def _unrelated(rng: Random, views: _Views, second: Array, box: Box, inside: Box) -> Array:
-    """Some other place on the screen, as a stray candidate would be."""
-    x, y = _point_in(rng, rng.choice([other for other in views.boxes if not other.iou(box)] or [Box(0, 0, 1, 1)]))
-    return _cut(second, Box(round(x) - inside.center[0], round(y) - inside.center[1], *VERIFYING_CROP))
+def _stray(rng: Random, views: _Views, second: Array, box: Box, inside: Box, same: Array) -> Array:
+    """What a wrong candidate looks like: the most similar place on the screen, seen at a wrong scale."""
+    factor = rng.choice([log_uniform(rng, 0.55, 0.75), log_uniform(rng, 1.35, 2.2)])
+    part = Box(*rng.choice(views.boxes).center, 0, 0).padded(round(70 / factor))
+    second = second.copy()
+    box.crop(second)[:] = second[box.y, box.x]  # the widget itself, at another size, would be a true match
+    pixels = np.pad(rescale(part.intersection(bounds(second)).crop(second), factor)[0], 44, mode="edge")
+    edges, wanted = (cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for image in (pixels, same))
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(edges, inside.crop(wanted), cv2.TM_CCOEFF_NORMED))[3]
+    return _cut(pixels, Box(x - inside.x, y - inside.y, *VERIFYING_CROP))
 
 
 def _intrude(rng: Random, crop: Array, neighbour: Array) -> None:

@@ -122,7 +122,9 @@ def _images(grey: Tensor) -> Tensor:
     return grey[:, None].float() / 255
 
 
-def _correspondences(first: Tensor, homographies: Tensor, shape: torch.Size, stride: int, offset: float) -> Correspondences:
+def _correspondences(
+    first: Tensor, homographies: Tensor, shape: torch.Size, stride: int, offset: float
+) -> Correspondences:
     """Sample cells of the first images, mostly where there is something to see, and warp them."""
     height, width = shape
     window = 2 * stride + 1

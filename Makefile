@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint weights
+
+demo: .venv/installed
+	$(BIN)/d2faster demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Trains the shipped model again from nothing. docs/model-card.md gives the cost.
+weights: .venv/installed-dev data/assets/words.txt
+	$(BIN)/python train.py fit --config configs/screen.yaml
+	$(BIN)/python train.py fit --config configs/verifier.yaml
+	$(BIN)/python train.py fit --config configs/calibration.yaml
+	cp runs/calibration/model.safetensors d2faster/weights/screen.safetensors
+	$(BIN)/d2faster export --model screen --format onnx --dense --out d2faster/weights/screen.onnx
+
+data/assets/words.txt:
+	data/get_assets.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,34 @@
+"""The `d2faster` command. Each subcommand imports what it needs when it runs, so help is instant."""
+
+import argparse
+import traceback
+from collections.abc import Callable
+
+from d2faster import __version__
+from d2faster.cli import demo, export, locate
+from d2faster.cli.status import FAILED, report
+from d2faster.errors import D2FasterError
+
+COMMANDS = {"locate": locate, "demo": demo, "export": export}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="d2faster", description="Find a UI region in another device's screenshot.")
+    parser.add_argument("--version", action="version", version=f"d2faster {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    return reporting_errors(lambda: options.run(options))
+
+
+def reporting_errors(run: Callable[[], int]) -> int:
+    try:
+        return run()
+    except D2FasterError as error:
+        report(error)
+    except Exception:  # Python's own status for a crash is 1, which scripts would read as "not found"
+        traceback.print_exc()
+    return FAILED

@@ -1,0 +1,30 @@
+"""Draw one screen for two devices and themes, and find a button from the first on the second."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from d2faster.cli.locate import describe
+from d2faster.cli.status import FOUND, NOT_FOUND
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default=Path("d2faster-demo.png"), help="default: %(default)s")
+
+
+def run(options: Namespace) -> int:
+    from d2faster.drawing import draw_matches, side_by_side
+    from d2faster.images import save_image
+    from d2faster.locating.locator import locate
+    from d2faster.synthetic.sample import sample_screens
+
+    light, dark, widget = sample_screens()
+    crop = light.boxes[widget].padded(6)
+    match = locate(crop.crop(light.pixels), dark.pixels)
+    matches = [match] if match else []
+    sizes = [f"{shot.pixels.shape[1]}x{shot.pixels.shape[0]}" for shot in (light, dark)]
+    print(f"light {sizes[0]}: cropped {tuple(crop)}")
+    print(describe(f"dark {sizes[1]}", matches))
+    pictures = draw_matches(light.pixels, [crop.corners + 0.5]), draw_matches(dark.pixels, [m.corners for m in matches])
+    save_image(options.out, side_by_side(pictures, height=720))
+    print(f"saved {options.out}")
+    return FOUND if match else NOT_FOUND
