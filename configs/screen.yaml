@@ -10,6 +10,6 @@ data:
     batches_per_epoch: 1000
 trainer:
   default_root_dir: runs/screen
-  max_epochs: 20
+  max_epochs: 12
   precision: bf16-mixed
   gradient_clip_val: 2

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from d2faster.errors import ModelError
 
@@ -14,8 +14,7 @@ DEFAULT_MODEL = "screen"
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
 
-@dataclass(frozen=True)
-class ExtractorHeader:
+class ExtractorHeader(NamedTuple):
     architecture: str
     preprocessing: str  # what the network does to its 0..1 input; it belongs to the weights
     channels: int  # 1 for grey, 3 for RGB
@@ -32,7 +31,8 @@ class Header:
     calibration: dict[str, Any] | None = None
 
     def to_json(self) -> str:
-        return json.dumps({"version": FORMAT_VERSION, **asdict(self)})
+        extractor = self.extractor and self.extractor._asdict()
+        return json.dumps({"version": FORMAT_VERSION, **asdict(self), "extractor": extractor})
 
     @classmethod
     def from_json(cls, text: str | None, path: Path) -> "Header":

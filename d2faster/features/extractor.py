@@ -10,6 +10,9 @@ from d2faster.geometry import Array
 from d2faster.images import Mode, to_grey
 from d2faster.model_header import ExtractorHeader
 
+STRIP_PIXELS = 1_000_000
+OVERLAP = 48  # rows: more than any network sees, and a multiple of every stride
+
 Graph = Callable[[Array], list[Array]]
 """A network in any runtime. It takes float32 images, B x C x H x W in 0..1."""
 
@@ -43,9 +46,18 @@ class Extractor:
         return "L" if self.header.channels == 1 else "RGB"
 
     def describe(self, image: Array) -> FeatureMap:
+        """Describe 8-bit pixels. A large image goes through the network in strips, which bounds memory."""
         planes = to_grey(image)[None] if self.mode == "L" else image.transpose(2, 0, 1)
-        descriptors, scores = self.graph(as_batch(planes))
-        return FeatureMap(descriptors[0], scores[0], self.header.stride, self.header.offset)
+        stride, (height, width) = self.header.stride, image.shape[:2]
+        step = OVERLAP * max(4, STRIP_PIXELS // (width * OVERLAP))
+        strips = []
+        for top in range(0, height, step):
+            start = max(0, top - OVERLAP)
+            cells = slice((top - start) // stride, (top + step - start) // stride)
+            maps = self.graph(as_batch(planes[:, start : top + step + OVERLAP]))
+            strips.append([output[0, cells] for output in maps])
+        descriptors, scores = strips[0] if len(strips) == 1 else map(np.concatenate, zip(*strips, strict=True))
+        return FeatureMap(descriptors, scores, stride, self.header.offset)
 
 
 def as_batch(planes: Array) -> Array:

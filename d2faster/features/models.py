@@ -56,12 +56,11 @@ class OnnxGraph:
 
 def _load_with_torch(path: Path, device: str) -> LoadedModel:
     with needs_extra("torch", f"Running {path.name}"):
-        from d2faster.networks.detection import ChannelsLastMaps
         from d2faster.networks.model import Model
         from d2faster.networks.runtime import TorchGraph
 
     model = Model.load(path)
     if model.extractor is None:
         raise ModelError(f"{path}: has no extractor")
-    extractor = Extractor(TorchGraph(ChannelsLastMaps(model.extractor), device), model.extractor.header)
+    extractor = Extractor(TorchGraph(model.extractor, device), model.extractor.header)
     return LoadedModel(extractor, TorchGraph(model.verifier, device) if model.verifier else None, model.calibration)

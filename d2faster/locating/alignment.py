@@ -52,6 +52,7 @@ class Alignment:
     drift: float  # how far letters moved within their runs, in pixels
     stretch: float  # of the whole width, against the pieces' own scale
     mass: float  # how much the template has to show
+    zoom: float  # pixels here per pixel of the template
 
 
 def align(
@@ -115,7 +116,7 @@ def _pair_up(structure: Structure, strip: Array, area: Box, extractor: Extractor
 
 
 def _fit_shape(bands: list[Pairs], stiffness: Array) -> tuple[Array, Array]:
-    """The scaling and turning that all runs share, less the identity; and that as a homography about the heaviest run."""
+    """The scaling and turning that all runs share, less the identity, and the same about the heaviest run."""
     points, moves, weights = (np.concatenate([band[field] for band in bands]) for field in range(3))
     first_runs = np.cumsum([0] + [band.runs[-1] + 1 for band in bands])
     runs = np.concatenate([band.runs + first for band, first in zip(bands, first_runs, strict=False)])
@@ -168,10 +169,12 @@ def _fit_columns(structure: Structure, band: Band, pairs: Pairs, shape: Array) -
 def _bend(
     structure: Structure, bands: list[Pairs], shape: Array, strip: Array, area: Box, to_screen: Array, correction: Array
 ) -> Alignment | None:
-    height, width = structure.pixels.shape
+    width = structure.pixels.shape[1]
     columns = [_fit_columns(structure, band, pairs, shape) for band, pairs in zip(structure.bands, bands, strict=True)]
     drops = [_robust_mean(pairs.moves[:, 1] - pairs.points @ shape[1], pairs.weights[:, 1]) for pairs in bands]
     left, right = (columns[_outermost(structure, side)][1][side] for side in (0, -1))
+    # No band's ink may end up outside the box, where nothing would check it.
+    left, right = min(left, *(moved[1] for _, moved, _ in columns)), max(right, *(moved[-2] for _, moved, _ in columns))
     outline = bounds(structure.pixels).corners
     corners = np.stack([[left, right, right, left], np.repeat([drops[0], drops[-1]], 2) + outline[:, 1]], axis=1)
     corners += outline @ (shape * [[0, 1], [1, 1]]).T
@@ -200,6 +203,7 @@ def _bend(
         max(drift for _, _, drift in columns),
         (right - left) / (width * (1 + shape[0, 0])),
         float(structure.weights.sum()),
+        float(structure.from_template[1, 1]),
     )
 
 

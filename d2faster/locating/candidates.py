@@ -21,6 +21,7 @@ from d2faster.locating.voting import trust, vote
 
 TOLERANCE = 3.0  # view pixels
 CHANCE_SIMILARITY = 0.45
+LEAST_GAIN = 1.15  # that a homography must explain over the simpler fit
 BATCH = 128  # candidates fitted at once, which bounds memory
 
 
@@ -51,14 +52,14 @@ class Candidate:
             expected = transform_points(best, points)
             matches = match_nearby(self.pyramid.descriptors[self.level], expected, self.view.features, radius=3)
             credit = _credit(matches, weights)
-            fitted = fit_homography(points[credit > 0.1], matches.points[credit > 0.1], TOLERANCE / 2)
-            if fitted is None or not _like_a_camera(fitted, points, least_turn=0 if self.view.photo else 0.06):
+            before = credit @ agreement(np.linalg.norm(expected - matches.points, axis=1), TOLERANCE / 2)
+            if credit.sum() < LEAST_GAIN * before:  # no fit could be enough of a gain
                 break
-            before, after = (
-                credit @ agreement(np.linalg.norm(guess - matches.points, axis=1), TOLERANCE / 2)
-                for guess in (expected, transform_points(fitted, points))
-            )
-            if after < 1.15 * before:
+            fitted = fit_homography(points[credit > 0.1], matches.points[credit > 0.1], TOLERANCE / 2)
+            if fitted is None or not _like_a_camera(fitted, points, least_turn=0 if self.view.photo else 0.02):
+                break
+            errors = np.linalg.norm(transform_points(fitted, points) - matches.points, axis=1)
+            if credit @ agreement(errors, TOLERANCE / 2) < LEAST_GAIN * before:
                 break
             best = fitted
         return replace(self, to_view=best, upright=self.upright and best is self.to_view)

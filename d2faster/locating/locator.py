@@ -14,14 +14,14 @@ from d2faster.images import ImageSource, Mode, load_image, name_of, to_grey
 from d2faster.locating.calibration import Calibration
 from d2faster.locating.candidates import Candidate
 from d2faster.locating.match import Match, in_reading_order
-from d2faster.locating.search import MOST_PROPOSED, search
+from d2faster.locating.search import search
 from d2faster.locating.verification import Examination, Finding
 from d2faster.model_header import DEFAULT_MODEL
+from d2faster.threads import single_threaded_blas
 
 ACCEPTED = 0.6  # above even odds, since a wrong position is worse than none
 CERTAIN = 0.98
 RIVAL_SUPPORT = 0.06  # how near in support a candidate must be to challenge a certain match
-MOST_INSTANCES = 4000
 MOST_FAILURES = 16  # in a row; candidates come best first
 LEAST_CONTRAST = 6  # grey levels
 LEAST_SIDE = 6  # pixels
@@ -55,6 +55,7 @@ class Locator:
         """Every instance of the template, in reading order."""
         return in_reading_order(self._find(template, screen, region, every=True))
 
+    @single_threaded_blas()
     def _find(
         self, template: ImageSource, screen: ImageSource, region: Sequence[int] | None, every: bool
     ) -> list[Match]:
@@ -64,7 +65,7 @@ class Locator:
         area = _search_area(region, pixels)
         pixels = area.crop(pixels)
         examination = Examination(to_grey(wanted), to_grey(pixels), self._aligner, self._verifier)
-        for candidates in search(wanted, pixels, self._extractor, MOST_INSTANCES if every else MOST_PROPOSED):
+        for candidates in search(wanted, pixels, self._extractor, every):
             if matches := self._accepted(examination, candidates, area, every):
                 kept = distinct_boxes([match.box for match in matches], [match.score for match in matches], overlap=0.4)
                 return [matches[index] for index in kept]

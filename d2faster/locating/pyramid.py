@@ -27,20 +27,20 @@ class Pyramid:
     mass: Array  # L: the sum of scores over the level, which says how much it has to show
 
 
-def usable_scales(template: Array, view: Array, scales: Array) -> list[float]:
+def usable_scales(template: Array, view: Array, scales: Array) -> tuple[float, ...]:
     """The scales, largest first, at which the template is both legible and able to fit the view."""
     height, width = template.shape[:2]
-    return [
+    return tuple(
         scale
         for scale in sorted(scales.tolist(), reverse=True)
         if max(width, height) * scale >= LEAST_SIZE
         and min(width, height) * scale >= min(LEAST_THICKNESS, min(width, height))
         and width * scale <= MOST_SQUEEZE * view.shape[1]
         and height * scale <= 1.15 * view.shape[0]
-    ]
+    )
 
 
-def build_pyramid(template: Array, scales: list[float], extractor: Extractor) -> Pyramid:
+def build_pyramid(template: Array, scales: tuple[float, ...], extractor: Extractor) -> Pyramid:
     stride = extractor.header.stride
     images, to_level = zip(*(rescale(template, scale) for scale in scales), strict=True)
     mosaic, places = _pack(images, stride)

@@ -13,6 +13,8 @@ STROKE_PERIOD = 4.8  # pixels from one stroke of body text to the next, at the s
 LEAST_WIDTH = 420  # a phone's width in dp
 LEAST_LANDSCAPE_WIDTH = 900
 LEAST_TEMPLATE_SIZE = 18
+LEAST_TRUE_SHARE = 0.3  # screenshots have about 0.6, and photos 0.1
+MOST_SKEW = 25
 
 
 def search_factor(screen: Array, template_shape: tuple[int, ...]) -> float:
@@ -38,19 +40,25 @@ def stroke_period(screen: Array) -> float:
     return float(periods[len(periods) // 10 : len(periods) // 2].mean())
 
 
-def skew(screen: Array) -> float | None:
-    """By how many degrees a photographed screen is turned. None if its lines are true, as in a screenshot.
+def has_true_lines(screen: Array) -> bool:
+    """Whether edges near each axis lie exactly on it, as in a screenshot. A photo's never do on both."""
+    dx, dy = (np.abs(gradient) for gradient in _gradients(screen))
+    for across, along in ((dx, dy), (dy, dx)):
+        near = np.flatnonzero((across > 40) & (8 * along < across))
+        if np.count_nonzero(100 * along[near] <= across[near]) < LEAST_TRUE_SHARE * len(near):
+            return False
+    return True
 
-    Give it a small grey image.
-    """
-    smooth = cv2.GaussianBlur(screen, (5, 5), 1.2)
-    dx, dy = (cv2.Scharr(smooth, cv2.CV_16S, *order)[::3, ::3].ravel() for order in ((1, 0), (0, 1)))
-    strong = np.flatnonzero(np.abs(dx) + np.abs(dy) > 120)
+
+def skew(screen: Array) -> float:
+    """By how many degrees the lines of a photographed screen are turned."""
+    dx, dy = _gradients(cv2.GaussianBlur(screen, (5, 5), 1.2))
+    strong = np.flatnonzero(np.abs(dx) + np.abs(dy) > 30)
     degrees = np.rint(np.degrees(np.arctan2(dy[strong], dx[strong], dtype=np.float32)) + 45).astype(np.intp)
-    upright, level = np.bincount(degrees % 180, minlength=180).reshape(2, 90)
-    # Tilt alone can leave one family of lines true, but never both.
-    if all(
-        2 * counts[45] >= 1.25 * (counts[44] + counts[46]) and counts[45] >= counts.max() for counts in (upright, level)
-    ):
-        return None
-    return float(np.convolve(upright + level, [1, 2, 3, 2, 1], "same")[20:71].argmax() - 25)
+    counts = np.convolve(np.bincount(degrees % 90, minlength=90), [1, 2, 3, 2, 1], "same")
+    return float(counts[45 - MOST_SKEW : 46 + MOST_SKEW].argmax() - MOST_SKEW)
+
+
+def _gradients(screen: Array) -> tuple[Array, Array]:
+    dx, dy = cv2.spatialGradient(screen)
+    return dx[::3, ::3].ravel(), dy[::3, ::3].ravel()

@@ -11,7 +11,7 @@ CHANCE_SIMILARITY = 0.35
 FULL_KNOT_WEIGHT = 3.0
 STIFFNESS = 0.12  # the cost of one cell of slip between knots that touch
 MOST_GROWTH = 8  # times its own width, for a gap
-ANCHOR_GAIN = 0.25
+HOMING_COST = 2e-3
 ANCHOR_REACH = 3  # cells
 SKIPPING_COST = 0.15
 CONTENT_SPREAD = 2  # cells by which scores reach beyond their ink
@@ -26,9 +26,9 @@ def slide(structure: Structure, band: Band, strip: FeatureMap, origin: tuple[int
     near = np.abs(shifts) <= ANCHOR_REACH
     at_home = gains[:, near].max(axis=1)
     anchor = int(np.convolve(at_home, [1, 2, 1])[1:-1].argmax())
-    if at_home[anchor] > ANCHOR_GAIN or len(structure.bands) == 1:
+    if len(structure.bands) == 1:  # with several, the votes may have come from another band
         gains[anchor, ~near] = IMPOSSIBLE
-    gains[anchor] -= 1e-3 * np.abs(shifts)
+    gains[anchor] -= HOMING_COST * np.abs(shifts)
 
     totals = np.full(3 * count, IMPOSSIBLE, np.float32)
     current = totals[count : 2 * count]

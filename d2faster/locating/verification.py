@@ -1,6 +1,7 @@
 """Aligns candidates at a finer resolution, and gathers the evidence for and against each."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -38,20 +39,35 @@ class Examination:
         self.template, self.screen, self.extractor, self.verifier = template, screen, extractor, verifier
         self.center = np.array(bounds(template).center, float)
         self.variation = _variation(template)
-        self.structures: dict[float, Structure] = {}
+        self.structures: dict[int, Structure] = {}
 
     def examine(self, candidate: Candidate) -> Finding | None:
-        candidate = candidate.with_homography()
-        to_screen = candidate.to_screen
-        zoom = self._zoom(local_scale(to_screen, self.center), candidate.view.factor)
-        if zoom not in self.structures:
-            self.structures[zoom] = Structure.of(*rescale(self.template, zoom), self.extractor)
-        structure = self.structures[zoom]
-        aligned = align(structure, self.screen, to_screen, candidate.upright, self.extractor)
-        findings = [self._finding(aligned, candidate, zoom)]
-        if findings[0] is None or findings[0].evidence.worst_place > 0:
-            findings.append(self._finding(self._rewrapped(structure, candidate), candidate, zoom))
-        return min(filter(None, findings), key=lambda finding: finding.evidence.worst_place, default=None)
+        """The finding for the way of laying the template on this candidate that differs least."""
+        findings = []
+        for laid, aligned in self._alignments(candidate):
+            if aligned and aligned.similarity >= LEAST_SIMILARITY:
+                findings.append(self._finding(aligned, laid))
+                if findings[-1].evidence.worst_place < 0:
+                    break
+        return min(findings, key=lambda finding: finding.evidence.worst_place, default=None)
+
+    def _alignments(self, candidate: Candidate) -> Iterator[tuple[Candidate, Alignment | None]]:
+        """The likeliest first. On a true screenshot, a homography mostly just mimics a stretched layout."""
+        if candidate.view.photo:
+            candidate = candidate.with_homography()
+        structure = self._structure(candidate)
+        yield candidate, align(structure, self.screen, candidate.to_screen, candidate.upright, self.extractor)
+        yield candidate, self._rewrapped(structure, candidate)
+        if candidate.upright and not (turned := candidate.with_homography()).upright:
+            yield turned, align(structure, self.screen, turned.to_screen, turned.upright, self.extractor)
+
+    def _structure(self, candidate: Candidate) -> Structure:
+        scale = local_scale(candidate.to_screen, self.center)
+        wanted = max(FINENESS * candidate.view.factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
+        step = round(ZOOM_STEPS * math.log2(min(wanted, MOST_ENLARGEMENT * min(1, scale))))
+        if step not in self.structures:
+            self.structures[step] = Structure.of(*rescale(self.template, 2 ** (step / ZOOM_STEPS)), self.extractor)
+        return self.structures[step]
 
     def _rewrapped(self, structure: Structure, candidate: Candidate) -> Alignment | None:
         if not structure.paragraphs:
@@ -65,24 +81,17 @@ class Examination:
         to_screen = to_screen @ translation(shift, 0) @ structure.from_template
         return align(rewrapped, self.screen, to_screen, candidate.upright, self.extractor)
 
-    def _finding(self, aligned: Alignment | None, candidate: Candidate, zoom: float) -> Finding | None:
-        if aligned is None or aligned.similarity < LEAST_SIMILARITY:
-            return None
+    def _finding(self, aligned: Alignment, candidate: Candidate) -> Finding:
         scale = local_scale(aligned.to_screen, self.center)
         in_view = local_linear(np.linalg.inv(candidate.view.to_screen) @ aligned.to_screen, self.center)
-        return Finding(aligned.corners, scale, self._evidence(aligned, zoom, scale, in_view))
-
-    def _zoom(self, scale: float, search_factor: float) -> float:
-        """Verified pixels per template pixel."""
-        wanted = max(FINENESS * search_factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
-        zoom = min(wanted, MOST_ENLARGEMENT * min(1, scale))
-        return float(2 ** (round(ZOOM_STEPS * math.log2(zoom)) / ZOOM_STEPS))
+        return Finding(aligned.corners, scale, self._evidence(aligned, scale, in_view))
 
     def _legibility(self, factor: float) -> float:
         """The share of the template's strokes that survive shrinking. Any two smudges look alike."""
         return min(1, _variation(rescale(self.template, min(1, 0.7 * factor))[0]) / self.variation)
 
-    def _evidence(self, aligned: Alignment, zoom: float, scale: float, in_view: Array) -> Evidence:
+    def _evidence(self, aligned: Alignment, scale: float, in_view: Array) -> Evidence:
+        zoom = aligned.zoom
         pair = _without_blank_columns(np.stack([aligned.template, aligned.screen]))
         padded = np.stack([cv2.copyMakeBorder(crop, *[PADDING] * 4, cv2.BORDER_REPLICATE) for crop in pair])
         differences = self.verifier(as_batch(padded))[0][0, 1:-1, 1:-1].astype(float)

@@ -8,8 +8,10 @@ import numpy as np
 from d2faster.features.extractor import Extractor, FeatureMap
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
 from d2faster.images import to_grey
-from d2faster.locating.resolution import skew
+from d2faster.locating.resolution import has_true_lines, skew
 from d2faster.resampling import rescale, warp
+
+LEAST_SKEW = 2  # degrees
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,14 @@ class ScreenView:
 
 
 def screen_views(screen: Array, extractor: Extractor, factor: float) -> Iterator[ScreenView]:
-    """The likeliest view first. Slanted artwork can pass for a photo, so the plain view always follows."""
+    """The likeliest view first. Slanted artwork can mislead the levelling, so the plain view always follows."""
     pixels, to_view = rescale(screen, factor)
-    turn = skew(to_grey(pixels))
-    if turn is not None:
+    grey, to_screen = to_grey(pixels), np.linalg.inv(to_view)
+    photo = not has_true_lines(grey)
+    if photo and abs(turn := skew(grey)) >= LEAST_SKEW:
         frame = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
         from_level = rotation(turn) @ translation(frame.x, frame.y)
         level = warp(pixels, from_level, frame[2:])
-        yield ScreenView(level, extractor.describe(level), factor, np.linalg.inv(to_view) @ from_level, photo=True)
-    yield ScreenView(pixels, extractor.describe(pixels), factor, np.linalg.inv(to_view), photo=False)
+        yield ScreenView(level, extractor.describe(level), factor, to_screen @ from_level, photo)
+        photo = False
+    yield ScreenView(pixels, extractor.describe(pixels), factor, to_screen, photo)

@@ -11,7 +11,7 @@ from d2faster.locating.pyramid import Pyramid
 
 VOTERS = 16
 BIN = 8  # view pixels
-LEAST_SCORE = 0.12  # a screen cell below this is blank or a plain line
+LEAST_SCORE = 0.15  # a screen cell below this is blank or a plain line
 LEAST_SIMILARITY = 0.55
 LEAST_SUPPORT = 0.1
 LEAST_SHARE_OF_BEST = 0.45
@@ -41,19 +41,21 @@ def vote(pyramid: Pyramid, screen: FeatureMap, most: int) -> Votes:
         strength = (similarity[hits] - LEAST_SIMILARITY) * (254 / (1 - LEAST_SIMILARITY))
         strength *= (x > 0) & (x < width) & (y > 0) & (y < height)
         # A map for each voter, so that none votes twice for one place.
-        ballots = np.zeros((VOTERS * height, width), np.uint8)
-        np.maximum.at(ballots.ravel(), ((voter * height + y) * width + x) % ballots.size, strength.astype(np.uint8))
-        ballots = cv2.dilate(ballots, np.ones((2, 2), np.uint8))
+        ballots = np.zeros(VOTERS * height * width + width + 1, np.uint8)
+        places = ((voter * height + y) * width + x + width + 1) % len(ballots)
+        np.maximum.at(ballots, places, strength.astype(np.uint8))
+        for step in (1, width):  # a vote also counts in the next bin across and down
+            ballots = np.maximum(ballots[step:], ballots[:-step])
         shares = (weights * trust(pyramid.mass[level]) / (254 * weights.sum())).astype(np.float32)
         support = (shares @ ballots.reshape(VOTERS, -1).astype(np.float32)).reshape(height, width)
         peaks = np.flatnonzero((support >= cv2.dilate(support, np.ones((3, 3), np.uint8))) & (support > LEAST_SUPPORT))
         y, x = np.divmod(peaks, width)
         shift = (x - 1) * BIN - center[0], (y - 1) * BIN - center[1]
         found.append(np.stack([support.ravel()[peaks], np.full(len(peaks), level), *shift], axis=1))
-    places = np.concatenate(found)
-    places = places[np.argsort(-places[:, 0], kind="stable")[:most]]
-    places = places[places[:, 0] >= LEAST_SHARE_OF_BEST * places[:1, 0]]
-    return Votes(places[:, 1].astype(np.intp), places[:, 2:])
+    best = np.concatenate(found)
+    best = best[np.argsort(-best[:, 0], kind="stable")[:most]]
+    best = best[best[:, 0] >= LEAST_SHARE_OF_BEST * best[:1, 0]]
+    return Votes(best[:, 1].astype(np.intp), best[:, 2:])
 
 
 def trust(mass: Array) -> Array:

@@ -9,18 +9,6 @@ from d2faster.networks.dense import DenseNetwork
 LOWEST_SCORE = 0.2
 
 
-class ChannelsLastMaps(nn.Module):
-    """A network's maps in the layout that NumPy code wants: descriptors B x h x w x D, scores B x h x w."""
-
-    def __init__(self, network: DenseNetwork) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        descriptors, scores = self.network(image)
-        return descriptors.permute(0, 2, 3, 1), scores
-
-
 class KeypointNetwork(nn.Module):
     """An RGB image (1 x 3 x H x W, 0..1) to keypoints (N x 2, x and y), scores (N) and unit descriptors (N x D).
 
@@ -46,7 +34,7 @@ class KeypointNetwork(nn.Module):
         cells = torch.nonzero(peaks[0, 0]) + 1  # in the padded maps
         y, x = cells[:, 0], cells[:, 1]
         scores = F.pad(scores, (1, 1, 1, 1), mode="replicate")[0, 0]
-        descriptors = F.pad(descriptors, (1, 1, 1, 1), mode="replicate")[0].permute(1, 2, 0)
+        descriptors = F.pad(descriptors.permute(0, 3, 1, 2), (1, 1, 1, 1), mode="replicate")[0].permute(1, 2, 0)
 
         peak = scores[y, x]
         dx = _vertex(scores[y, x - 1], peak, scores[y, x + 1])

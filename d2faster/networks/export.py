@@ -15,7 +15,7 @@ from torch.export import Dim
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.files import write_atomically
 from d2faster.model_header import HEADER_KEY, Header, verifier_graph_path
-from d2faster.networks.detection import ChannelsLastMaps, KeypointNetwork
+from d2faster.networks.detection import KeypointNetwork
 from d2faster.networks.model import Model
 
 
@@ -40,8 +40,9 @@ def export_model(model: str | Path, file_format: str, out: Path, dense: bool = F
     if not dense:
         graphs = {out: Graph(KeypointNetwork(loaded.extractor), 3, ("keypoints", "scores", "descriptors"))}
     else:
-        maps, channels = ChannelsLastMaps(loaded.extractor), loaded.extractor.header.channels
-        graphs = {out: Graph(maps, channels, ("descriptors", "scores"), loaded.header)}
+        graphs = {
+            out: Graph(loaded.extractor, loaded.extractor.header.channels, ("descriptors", "scores"), loaded.header)
+        }
         if loaded.verifier:
             graphs[verifier_graph_path(out)] = Graph(loaded.verifier, 2, ("differences",), loaded.header)
     with _quietly():

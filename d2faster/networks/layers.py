@@ -28,12 +28,15 @@ class EdgeStem(nn.Module):
     def forward(self, grey: Tensor) -> Tensor:
         filters = self.filters - self.filters.mean(dim=(2, 3), keepdim=True)
         filters = filters * filters.square().sum(dim=(2, 3), keepdim=True).rsqrt()
-        # Centring keeps faint edges above the rounding error of half-precision training.
-        responses = F.conv2d(F.pad(grey - 0.5, (2, 2, 2, 2), mode="replicate"), filters, stride=2)
+        if self.training:  # centring keeps faint edges above the rounding error of half precision
+            grey = grey - 0.5
+        responses = F.conv2d(F.pad(grey, (2, 2, 2, 2), mode="replicate"), filters, stride=2)
         if self.training:  # a one-channel input has no layout to pass on, and mixed layouts are slow
-            responses = responses.contiguous(memory_format=torch.channels_last)
-        edges = responses.abs()
-        strength = F.avg_pool2d(edges.detach().mean(dim=1, keepdim=True), 3, self.stride, 1)
+            edges = responses.contiguous(memory_format=torch.channels_last).abs()
+            strength = F.avg_pool2d(edges.detach().mean(dim=1, keepdim=True), 3, self.stride, 1)
+        else:  # the same values, in operations that ONNX Runtime fuses and keeps in its blocked layout
+            edges = F.leaky_relu(responses, -1.0)
+            strength = F.avg_pool2d(edges, 3, self.stride, 1).mean(dim=1, keepdim=True)
         strength = F.avg_pool2d(strength, (self.window, 1), 1, (self.window // 2, 0))
         strength = F.avg_pool2d(strength, (1, self.window), 1, (0, self.window // 2))
         return F.relu(self.mix(edges)) * (strength + self.noise_floor).reciprocal()

@@ -14,8 +14,7 @@ class ScreenNet(DenseNetwork):
     """
 
     def __init__(self, preprocessing: str = "edges") -> None:
-        super().__init__()
-        self.header = ExtractorHeader("screen", preprocessing, channels=1, stride=4, offset=0)
+        super().__init__(ExtractorHeader("screen", preprocessing, channels=1, stride=4, offset=0))
         self.features = nn.Sequential(
             EdgeStem(16, 32, stride=2),
             conv_block(32, 32),
@@ -24,6 +23,6 @@ class ScreenNet(DenseNetwork):
         )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.features(images).float()
-        descriptors = features * (features.square().sum(dim=1, keepdim=True) + 1e-8).rsqrt()
-        return descriptors, torch.sigmoid(2 * features.amax(dim=1) - 5)
+        features = self.features(images).permute(0, 2, 3, 1).float()
+        descriptors = features / torch.linalg.vector_norm(features, dim=3).clamp(min=1e-6)[..., None]
+        return descriptors, torch.sigmoid(2 * features.amax(dim=3) - 5)

@@ -4,15 +4,15 @@ import string
 from collections.abc import Sequence
 from random import Random
 
-UI_WORDS = tuple(
-    """about account add alarm all apply archive back battery calendar camera cancel cart change clear close
-    confirm contacts continue copy create delete details display done download edit email export file filter
-    find folder general help history home import inbox info install item language library list log in out menu
-    message more music name network new next no notes of off ok on open order password paste pay photos play
-    print privacy profile quit read remove rename reply report reset save search select send settings share
-    show sign sort sound start status stop storage submit system text the to today tools total undo update
-    upload user view volume with yes your""".split()
-)
+_UI_TEXT = """
+about account add alarm all apply archive back battery calendar camera cancel cart change clear close confirm
+contacts continue copy create delete details display done download edit email export file filter find folder general
+help history home import inbox info install item language library list log in out menu message more music name
+network new next no notes of off ok on open order password paste pay photos play print privacy profile quit read
+remove rename reply report reset save search select send settings share show sign sort sound start status stop
+storage submit system text the to today tools total undo update upload user view volume with yes your
+"""
+UI_WORDS = tuple(_UI_TEXT.split())
 
 
 def _run(first: int, last: int) -> str:

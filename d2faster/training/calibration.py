@@ -9,14 +9,14 @@ import torch.nn.functional as F
 from pytorch_lightning import LightningDataModule
 from rich.progress import track
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset, StackDataset
+from torch.utils.data import DataLoader, StackDataset
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.features.models import LoadedModel, load_model
 from d2faster.geometry import Box, bounds
 from d2faster.images import to_grey
 from d2faster.locating.calibration import Evidence
-from d2faster.locating.search import MOST_PROPOSED, search
+from d2faster.locating.search import search
 from d2faster.locating.verification import Examination
 from d2faster.networks.export import export_model
 from d2faster.networks.model import Model
@@ -48,8 +48,11 @@ class CalibrationTraining(Training):
         self.standardize = nn.BatchNorm1d(len(Evidence._fields), affine=False, momentum=None)
         self.hidden, self.output = nn.Linear(len(Evidence._fields), HIDDEN_UNITS), nn.Linear(HIDDEN_UNITS, 1)
 
+    def log_odds(self, evidence: Tensor) -> Tensor:
+        return self.output(self.hidden(self.standardize(evidence)).tanh())[:, 0]
+
     def measure(self, batch: Batch) -> dict[str, Tensor]:
-        log_odds = self.output(self.hidden(self.standardize(batch["evidence"])).tanh())[:, 0]
+        log_odds = self.log_odds(batch["evidence"])
         accuracy = ((log_odds > 0) == batch["right"]).float().mean()
         return {"loss": F.binary_cross_entropy_with_logits(log_odds, batch["right"].float()), "accuracy": accuracy}
 
@@ -119,7 +122,7 @@ def labelled_evidence(model: LoadedModel, lookup: Lookup) -> list[tuple[Evidence
     template, screen = to_grey(lookup.template), to_grey(lookup.screen)
     examination = Examination(template, screen, model.extractor, model.verifier)
     rows = []
-    for candidates in search(template, screen, model.extractor, MOST_PROPOSED):
+    for candidates in search(template, screen, model.extractor, every=False):
         for finding in filter(None, map(examination.examine, candidates[:CANDIDATES_PER_ROUND])):
             box = Box.around(finding.corners).intersection(bounds(screen))
             if (right := lookup.accepts(box)) or not any(box.iou(truth) > 0.15 for truth in lookup.expected):

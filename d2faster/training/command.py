@@ -8,10 +8,19 @@ from pytorch_lightning import LightningDataModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningCLI
 
+from d2faster.errors import D2FasterError
 from d2faster.training.modules import Training
 
 
 class TrainingCommand(LightningCLI):
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # the parser buries what a constructor raises under a list of types
+            if isinstance(error.__cause__, D2FasterError):
+                raise error.__cause__ from None
+            raise
+
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         trainer = super().instantiate_trainer(**kwargs)
         if not trainer.checkpoint_callback:
@@ -19,7 +28,7 @@ class TrainingCommand(LightningCLI):
         # Checkpoints keep their place from one start to the next, so `--ckpt_path last` finds them.
         assert isinstance(trainer.checkpoint_callback, ModelCheckpoint)
         if trainer.checkpoint_callback.dirpath is None:
-            trainer.checkpoint_callback.dirpath = Path(trainer.default_root_dir) / "checkpoints"
+            trainer.checkpoint_callback.dirpath = str(Path(trainer.default_root_dir, "checkpoints"))
             trainer.checkpoint_callback.save_last = True
         return trainer
 

@@ -33,11 +33,11 @@ def matching_loss(
     A margin loss on the hardest negative collapses on screens, where letters repeat exactly.
     `first` and `second` are network outputs. `origins` (B x 2, in cells) place the second images in one frame.
     """
-    _, depth, height, width = second[0].shape
-    anchors = first[0].flatten(2).transpose(1, 2).gather(1, truth.cells[..., None].expand(-1, -1, depth))
+    _, height, width, depth = second[0].shape
+    anchors = first[0].flatten(1, 2).gather(1, truth.cells[..., None].expand(-1, -1, depth))
     anchors = anchors / TEMPERATURE
     anchor_scores = first[1].flatten(1).gather(1, truth.cells)
-    cells = second[0].flatten(2).transpose(1, 2)
+    cells = second[0].flatten(1, 2)
     ys, xs = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
     grid = torch.stack([xs, ys], dim=-1).reshape(-1, 2).to(cells)
 

@@ -1,0 +1,37 @@
+"""Keeps NumPy's BLAS from fighting ONNX Runtime for the cores."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_users = 0
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS threads spin after each small product, which slows the next network pass by a half.
+
+    The limit is process-wide, so the last thread to leave restores it.
+    """
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_blas().limit(limits=1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()

@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import settings
+from PIL import Image
+from screens import button, label, page_of, shoot
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """A template, a screen from another device that holds it, and its box there."""
+    page = page_of(label("Welcome back", 60, size=24), button("Sign in", 140), button("Create account", 210))
+    source, target = shoot(page, density=3), shoot(page, density=2, dark=True)
+    return source.crop(1), target.pixels, target.box(1)
+
+
+@pytest.fixture
+def files(scene, tmp_path):
+    """The scene as files, and a screen without the template."""
+    other = shoot(page_of(label("Nothing to see", 60), button("Go back", 140)), density=2).pixels
+    for name, pixels in (("template", scene[0]), ("screen", scene[1]), ("other", other)):
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    return [str(tmp_path / f"{name}.png") for name in ("template", "screen", "other")]

@@ -1,0 +1,238 @@
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+from screens import ASSETS, FONT, LEFT, MIDDLE, RIGHT, assert_at, button, icon, label, page_of, row, shoot
+from threadpoolctl import threadpool_info
+
+import d2faster
+from d2faster.geometry import transform_points
+from d2faster.synthetic.capture import Capture, photograph
+from d2faster.synthetic.lookups import random_lookups
+from d2faster.synthetic.page import Guide, Panel, Text
+
+APP = page_of(
+    label("Account settings", 40, size=22),
+    row("Notifications", 100),
+    row("Privacy and data", 150, "Off"),
+    button("Save changes", 220),
+    icon(11, 60, 290),
+    icon(23, 140, 290),
+    label("Last backup at 14:32", 350),
+    [
+        Panel(LEFT, RIGHT, 390, 500, "surface", "line", 8),
+        *label("Storage plan", 412, 30, 18),
+        Text("12 of 50 GB used", FONT, 15, MIDDLE, 446, align=0.5),
+        Text("Upgrade", FONT, 15, RIGHT.moved(-14), 480, "link", 1),
+    ],
+)
+TITLE, ROW, OTHER_ROW, BUTTON, ICON, OTHER_ICON, TEXT, CARD = range(8)
+
+
+@pytest.mark.parametrize(("source", "target"), [(4, 1), (3, 1.5), (2, 2), (2.625, 3.5), (1, 2.625), (1, 4)])
+@pytest.mark.parametrize("widget", [TITLE, ROW, BUTTON, ICON, TEXT])
+def test_finds_a_region_at_any_density(source, target, widget):
+    screen = shoot(APP, target)
+    match = d2faster.locate(shoot(APP, source).crop(widget), screen.pixels)
+    assert_at(match, screen.box(widget))
+    assert match.scale == pytest.approx(target / source, rel=0.07)
+
+
+@pytest.mark.parametrize("widget", range(8))
+def test_finds_a_region_in_a_dark_jpeg_stream(widget):
+    screen = shoot(APP, 1.4, dark=True)
+    stream = Capture(jpeg_quality=40).apply(screen.pixels)
+    assert_at(d2faster.locate(shoot(APP, 3).crop(widget), stream), screen.box(widget))
+
+
+@pytest.mark.parametrize(("source", "target"), [(360, 411), (411, 360), (360, 540), (540, 360)])
+@pytest.mark.parametrize("widget", [ROW, BUTTON, CARD])
+def test_the_box_follows_a_stretched_layout(source, target, widget):
+    screen = shoot(APP, 2, target)
+    match = d2faster.locate(shoot(APP, 3, source).crop(widget), screen.pixels)
+    assert_at(match, screen.box(widget), least_iou=0.88)
+    assert match.scale == pytest.approx(2 / 3, rel=0.05)
+
+
+def test_a_button_does_not_stretch_over_its_neighbour():
+    pair = page_of(button("Dark", 100, LEFT, MIDDLE.moved(-4)), button("Light", 100, MIDDLE.moved(4), RIGHT))
+    screen = shoot(pair, 2, 411, dark=True)
+    for widget in (0, 1):
+        assert_at(d2faster.locate(shoot(pair, 3).crop(widget), screen.pixels), screen.box(widget))
+
+
+def paragraph(*lines):
+    texts = [shape for index, line in enumerate(lines) for shape in label(line, 130 + 22 * index, 28, 14)]
+    return page_of([Panel(LEFT, RIGHT, 80, 200, "surface", "line", 6), *label("Delivery", 100, 28, 18), *texts])
+
+
+@pytest.mark.parametrize(("last", "found"), [("until noon on Friday.", True), ("until noon on Monday.", False)])
+def test_text_that_wraps_at_other_words(last, found):
+    narrow = paragraph(
+        "Your parcel has left our depot and will reach",
+        "the pickup point tomorrow, where it will be",
+        "held for you until noon on Friday.",
+    )
+    wide = paragraph(
+        "Your parcel has left our depot and will reach the",
+        "pickup point tomorrow, where it will be held for you",
+        last,
+    )
+    screen = shoot(wide, 2, 411)
+    match = d2faster.locate(shoot(narrow, 3).crop(0), screen.pixels)
+    if found:
+        assert_at(match, screen.box(0))
+    else:
+        assert match is None
+
+
+def test_a_16_pixel_icon_on_a_desktop():
+    icons = [icon(index, 60 + 40 * index, 300, size=16) for index in range(30)]
+    lines = [label("The quick brown fox jumps over the lazy dog", 40 + 30 * n, 200, 13) for n in range(6)]
+    page = page_of(*icons, *lines, height=1080)
+    source, screen = shoot(page, 1, 1920), shoot(page, 1, 1920, dark=True, hinting=True)
+    for index in (3, 11, 23):
+        assert_at(d2faster.locate(source.crop(index), screen.pixels), screen.box(index), least_iou=0.7)
+
+
+def test_a_template_larger_than_the_screen():
+    source, screen = shoot(APP, 4), shoot(APP, 1.5)
+    match = d2faster.locate(source.pixels[:2100], screen.pixels)
+    assert_at(match, d2faster.Box(0, 0, 540, 788), least_iou=0.95)
+
+
+def test_text_in_a_heavier_and_looser_rendering():
+    def draw(stroke, spacing):
+        image = Image.new("L", (720, 400), 245)
+        pen, font, x = ImageDraw.Draw(image), ImageFont.load_default(30), 40
+        for character in "Network settings":
+            pen.text((x, 100), character, 20, font, stroke_width=stroke)
+            x += font.getlength(character) + spacing
+        return image, d2faster.Box(34, 98, round(x) - 28, 42)
+
+    (source, crop), (screen, box) = draw(0, 0), draw(1, 1.2)
+    assert_at(d2faster.locate(crop.crop(np.asarray(source)), screen), box, least_iou=0.75)
+
+
+@pytest.mark.parametrize(("turn", "tilt"), [(15, 0), (-15, 25), (0, 25), (6, 12), (-1, 5)])
+@pytest.mark.parametrize("widget", [CARD, ROW, TEXT])
+def test_corners_on_a_photo(turn, tilt, widget):
+    screen = shoot(APP, 2.5)
+    photo, homography = photograph(Random(1), screen.pixels, turn, tilt)
+    match = d2faster.locate(shoot(APP, 3).crop(widget), photo)
+    truth = transform_points(homography, screen.box(widget).corners) + 0.5
+    assert match is not None
+    assert np.linalg.norm(match.corners - truth, axis=1).max() < 0.02 * screen.box(widget).width + 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "shown"),
+    [("Delete item 1", "Delete item 2"), ("Order 3381", "Order 3331"), ("Save", "Save as"), ("Sign in", "Sign up")],
+)
+def test_a_look_alike_is_not_found(wanted, shown):
+    template = shoot(page_of(button(wanted, 100)), 3).crop(0)
+    assert d2faster.locate(template, shoot(page_of(button(shown, 100)), 2, 411).pixels) is None
+    both = shoot(page_of(button(shown, 100), button(wanted, 170)), 2, 411)
+    assert_at(d2faster.locate(template, both.pixels), both.box(1))
+
+
+def test_something_new_between_a_rows_parts_is_a_difference():
+    template = shoot(page_of(row("Updates", 100)), 3).crop(0)
+    assert (
+        d2faster.locate(template, shoot(page_of(row("Updates", 100) + label("3 new", 100, 240)), 2, 480).pixels) is None
+    )
+
+
+def test_the_right_row_among_twenty_similar_ones():
+    page = page_of(*(label(f"-rw-r--r-- report_{n + 10}.txt", 20 + 24 * n) for n in range(20)))
+    source, screen = shoot(page, 3), shoot(page, 2, dark=True)
+    for index in (0, 8, 13, 19):
+        assert_at(d2faster.locate(source.crop(index), screen.pixels), screen.box(index))
+
+
+@pytest.mark.parametrize("widget", range(8))
+def test_an_absent_region_is_not_found(widget):
+    page = page_of(label("Inbox", 40, size=22), row("Messages", 100), button("Compose", 220), icon(40, 60, 290))
+    assert d2faster.locate(shoot(APP, 3).crop(widget), shoot(page, 2).pixels) is None
+
+
+def test_locate_all_gives_each_instance_once_in_reading_order():
+    page = page_of(*(icon(11 if n % 7 else 23, 30 + 50 * (n % 7), 40 + 50 * (n // 7)) for n in range(70)))
+    screen = shoot(page, 2)
+    matches = d2faster.locate_all(shoot(page, 3).crop(1), screen.pixels)
+    assert len(matches) == 60
+    for match, index in zip(matches, (n for n in range(70) if n % 7), strict=True):
+        assert_at(match, screen.box(index))
+
+
+def test_region_limits_the_search_and_keeps_screen_coordinates():
+    page = page_of(button("Open", 100), button("Open", 400))
+    template, screen = shoot(page, 3).crop(0), shoot(page, 2)
+    assert_at(d2faster.locate(template, screen.pixels, region=(0, 600, 5000, 400)), screen.box(1))
+    assert d2faster.locate(template, screen.pixels, region=(0, 300, 720, 300)) is None
+    for region in [(900, 0, 10, 10), (0, 0, -5, 10), (1, 2, 3), "left"]:
+        with pytest.raises(d2faster.D2FasterError, match="region"):
+            d2faster.locate(template, screen.pixels, region=region)
+
+
+def test_a_long_scrolling_capture():
+    lines = [label(f"Paragraph {n} of the terms", 30 + 45 * n) for n in range(105)]
+    page = page_of(button("I agree", 4900), *lines, height=5000)
+    screen = shoot(page, 4)
+    assert_at(d2faster.locate(shoot(page_of(button("I agree", 50)), 2).crop(0), screen.pixels), screen.box(0))
+
+
+def test_a_match_holds_plain_numbers(scene):
+    match = d2faster.locate(*scene[:2])
+    assert {type(value) for value in (*match.box, *match.center)} == {int}
+    assert {type(value) for value in (match.score, match.scale, *match.corners[0])} == {float}
+    assert 0.9 < match.score <= 1
+
+
+def test_threads_share_a_locator_and_leave_blas_as_it_was(scene):
+    locator = d2faster.Locator()
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        matches = set(pool.map(lambda _: locator.locate(*scene[:2]), range(8)))
+    assert matches == {locator.locate(*scene[:2])}
+    assert threadpool_info() == before
+
+
+def test_accuracy_floor_on_random_screens():
+    lookups = [lookup for seed in range(25) for lookup in random_lookups(Random(f"test {seed}"), ASSETS)]
+    matches = [d2faster.locate(lookup.template, lookup.screen) for lookup in lookups]
+    wrong = sum(bool(match and not lookup.accepts(match.box)) for match, lookup in zip(matches, lookups, strict=True))
+    missed = sum(bool(lookup.expected and not match) for match, lookup in zip(matches, lookups, strict=True))
+    assert len(lookups) > 150
+    assert wrong <= 0.02 * len(lookups)
+    assert missed <= 0.04 * len(lookups)
+
+
+@given(x=st.integers(0, 500), y=st.integers(0, 300))
+def test_a_pasted_copy_is_found_where_it_was_pasted(x, y):
+    template = shoot(page_of(button("Continue", 50, LEFT, Guide(0, 120))), 2).crop(0)
+    screen = np.empty((400, 740, 3), np.uint8)
+    screen[:] = template[0, 0]
+    box = d2faster.Box(x, y, *template.shape[1::-1])
+    box.crop(screen)[:] = template
+    assert np.abs(np.subtract(d2faster.locate(template, screen).box, box)).max() <= 2
+
+
+sizes = st.tuples(st.integers(6, 150), st.integers(6, 150))
+
+
+@given(template=sizes, screen=st.tuples(st.integers(1, 300), st.integers(1, 300)), grain=st.sampled_from([2, 5, 20]))
+def test_any_shapes_give_an_answer_inside_the_screen(template, screen, grain):
+    rng = np.random.default_rng(0)
+    template, screen = (
+        cv2.resize(rng.integers(0, 256, (h // grain + 3, w // grain + 3), np.uint8), (w, h))
+        for h, w in (template, screen)
+    )
+    for match in d2faster.locate_all(template, screen):
+        assert match.box.area and match.box.intersection(d2faster.Box(0, 0, *screen.shape[::-1])) == match.box
+    assert d2faster.locate(template, np.full_like(screen, 200)) is None

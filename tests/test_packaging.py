@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = """
+import sys
+import d2faster
+from d2faster.cli import main
+assert d2faster.__file__.startswith(sys.argv[1]), d2faster.__file__
+status = main(["demo"])
+assert not {"torch", "onnx", "fontTools", "safetensors"} & set(sys.modules)
+sys.exit(status)
+"""
+
+
+def test_the_wheel_runs_outside_the_checkout_without_extras(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    site = tmp_path / "site"
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(site)
+    assert sum(path.stat().st_size for path in (site / "d2faster" / "weights").iterdir()) < 2_000_000
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    subprocess.run([sys.executable, "-c", PROGRAM, str(site)], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "d2faster-demo.png").is_file()

@@ -1,0 +1,111 @@
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+import torch
+from PIL import Image
+from pytorch_lightning import Trainer
+from screens import ASSETS, assert_at
+
+import d2faster
+from d2faster.locating.calibration import Calibration, Evidence
+from d2faster.networks.model import Model
+from d2faster.synthetic.pairs import DrawnPairs
+from d2faster.training.calibration import CalibrationTraining
+from d2faster.training.command import train
+from d2faster.training.data import FreshNumbers, ScreenData
+from d2faster.training.modules import ExtractorTraining, VerifierTraining
+
+CONFIGS = Path(__file__).parent.parent / "configs"
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+
+    def run(config, *options):
+        train(["fit", f"--config={CONFIGS / config}", f"--trainer.default_root_dir={tmp_path}", *options])
+        return tmp_path / "model.safetensors"
+
+    return run
+
+
+def figures(module, task):
+    torch.manual_seed(0)
+    batch = ScreenData(task, batch_size=64).validation_set[0]
+    with torch.no_grad():
+        return module.eval().measure(batch)
+
+
+def test_the_smoke_run_learns_and_its_outputs_locate(fit, scene, tmp_path):
+    model = fit("smoke.yaml")
+    trained = figures(ExtractorTraining(str(model)), "matching")["accuracy"]
+    assert trained > figures(ExtractorTraining(), "matching")["accuracy"] + 0.15
+    for path in (model, tmp_path / "checkpoints" / "last.ckpt"):
+        assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
+    assert list(tmp_path.glob("lightning_logs/*/events.*"))
+
+
+def test_a_run_resumes_from_its_last_checkpoint(fit, tmp_path):
+    options = "--data.batches_per_epoch=3", "--data.validation_batches=1", "--ckpt_path=last"
+    fit("smoke.yaml", *options, "--trainer.max_epochs=1")
+    fit("smoke.yaml", *options, "--trainer.max_epochs=2")
+    (last,) = (tmp_path / "checkpoints").glob("last*.ckpt")
+    checkpoint = torch.load(last, weights_only=True)
+    assert checkpoint["global_step"] == 6
+    assert checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]["total"]["completed"] == 6
+
+
+@pytest.mark.parametrize(("config", "part"), [("screen.yaml", "extractor"), ("verifier.yaml", "verifier")])
+def test_the_shipped_configs_run(fit, config, part):
+    options = "--data.assets=null", "--data.batch_size=4", "--data.validation_batches=1", "--trainer.max_steps=2"
+    assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
+
+
+def test_calibration_completes_a_model(fit, scene):
+    parts = "--model.extractor=screen", "--model.verifier=screen"
+    path = fit("calibration.yaml", *parts, "--data.assets=null", "--data.screens=8")
+    assert Model.load(path).calibration != Model.load("screen").calibration
+    assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
+
+
+def test_the_stored_calibration_is_the_trained_one():
+    torch.manual_seed(0)
+    module, evidence = CalibrationTraining("screen", "screen"), 3 * torch.randn(64, len(Evidence._fields)) + 1
+    module.log_odds(evidence)
+    module.eval().on_validation_start()
+    stored = Calibration(module.model.calibration)
+    expected = module.log_odds(evidence).sigmoid().tolist()
+    assert [stored.probability(Evidence(*row)) for row in evidence.tolist()] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_shipped_networks_do_well_on_fresh_crops():
+    assert figures(ExtractorTraining("screen"), "matching")["accuracy"] > 0.8
+    verifier = figures(VerifierTraining("screen"), "verifying")
+    assert min(verifier["accepted"], verifier["rejected"]) > 0.9
+
+
+def test_blank_screens_give_finite_gradients():
+    module, batch = ExtractorTraining(), ScreenData(batch_size=4).validation_set[0]
+    module.measure({**batch, "first": batch["first"] * 0, "second": batch["second"] * 0})["loss"].backward()
+    assert all(parameter.grad.isfinite().all() for parameter in module.parameters())
+
+
+def test_training_on_a_folder_of_screenshots(tmp_path):
+    Image.fromarray(DrawnPairs(ASSETS).pair(Random(3)).first).save(tmp_path / "screen.png")
+    data = ScreenData(screenshots=tmp_path, screenshot_share=1, batch_size=8, validation_batches=1)
+    trainer = Trainer(default_root_dir=tmp_path, logger=False, enable_progress_bar=False)
+    (result,) = trainer.validate(ExtractorTraining("screen"), data, verbose=False)
+    assert result["val/accuracy"] > 0.7
+
+
+def test_no_two_epochs_or_ranks_share_a_batch():
+    seen = []
+    for epoch in range(3):
+        for rank in range(2):
+            sampler = FreshNumbers(range(10), 2, rank)
+            sampler.set_epoch(epoch)
+            seen += sampler
+    assert sorted(seen) == list(range(30))
