@@ -21,6 +21,7 @@ weights: .venv/installed-dev data/assets/words.txt
 	$(BIN)/python train.py fit --config configs/calibration.yaml
 	cp runs/calibration/model.safetensors d2faster/weights/screen.safetensors
 	$(BIN)/d2faster export --model screen --format onnx --dense --out d2faster/weights/screen.onnx
+	$(BIN)/d2faster export --model screen --format onnx --out d2faster/weights/screen.keypoints.onnx
 
 data/assets/words.txt:
 	data/get_assets.sh

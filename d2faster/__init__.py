@@ -6,16 +6,33 @@ from typing import TYPE_CHECKING, Any
 from d2faster.errors import D2FasterError
 
 if TYPE_CHECKING:
+    from d2faster.features.keypoints import FeatureExtractor, Features
+    from d2faster.features.two_views import TwoViews, match
     from d2faster.geometry import Box
     from d2faster.locating.locator import Locator, locate, locate_all
     from d2faster.locating.match import Match
 
 __version__ = "0.1.0"
-__all__ = ["Box", "D2FasterError", "Locator", "Match", "locate", "locate_all"]
+__all__ = [
+    "Box",
+    "D2FasterError",
+    "FeatureExtractor",
+    "Features",
+    "Locator",
+    "Match",
+    "TwoViews",
+    "locate",
+    "locate_all",
+    "match",
+]
 
 # Loaded on first use, so that `d2faster --help` imports no numerical library.
 _HOMES = {
     "Box": "geometry",
+    "FeatureExtractor": "features.keypoints",
+    "Features": "features.keypoints",
+    "TwoViews": "features.two_views",
+    "match": "features.two_views",
     "Match": "locating.match",
     "Locator": "locating.locator",
     "locate": "locating.locator",

@@ -4,6 +4,7 @@ Points are (x, y), with pixel centres at whole numbers. A box counts whole pixel
 lies half a pixel outside the centres of its outer pixels.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -30,6 +31,12 @@ class Box(NamedTuple):
     def around(cls, points: Array) -> "Box":
         """The box whose outline encloses these points."""
         return cls.from_edges(*(points.min(axis=0) + 0.5).tolist(), *(points.max(axis=0) + 0.5).tolist())
+
+    @classmethod
+    def window(cls, center: Sequence[float], size: tuple[int, int], image: Array) -> "Box":
+        """A box of this size around a point, pushed inside an image as far as it fits."""
+        x, y = (max(0, min(round(center[i] - size[i] / 2), image.shape[1 - i] - size[i])) for i in (0, 1))
+        return cls(x, y, *size)
 
     @property
     def right(self) -> int:

@@ -21,18 +21,21 @@ FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "ICO")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm")
 
 
-def load_image(source: ImageSource, mode: Mode, role: str = "image") -> Array:
-    """Upright 8-bit pixels, grey (H x W) or RGB (H x W x 3). `role` names a source that has no path."""
+def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bool = True) -> Array:
+    """8-bit pixels, grey (H x W) or RGB (H x W x 3). `role` names a source that has no path.
+
+    Without `upright`, EXIF orientation is ignored, as it is in COLMAP's reconstructions.
+    """
     name = name_of(source, role)
     try:
         if isinstance(source, np.ndarray):
             return _from_array(source, mode, name)
         if isinstance(source, Image.Image):
-            return _from_pillow(source, mode, name)
+            return _from_pillow(source, mode, name, upright)
         if not isinstance(source, str | os.PathLike | bytes):
             raise ImageError(f"{name}: expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
-            return _from_pillow(image, mode, name)
+            return _from_pillow(image, mode, name, upright)
     except UnidentifiedImageError as error:
         raise ImageError(f"{name}: not an image in a supported format ({', '.join(FORMATS)})") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -75,9 +78,9 @@ def _check_size(width: int, height: int, name: str) -> None:
         raise ImageError(f"{name}: {width}x{height} is larger than the limit of {MAX_PIXELS:,} pixels")
 
 
-def _from_pillow(image: Image.Image, mode: Mode, name: str) -> Array:
+def _from_pillow(image: Image.Image, mode: Mode, name: str, upright: bool = True) -> Array:
     _check_size(*image.size, name)
-    if image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
+    if upright and image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Pillow's conversion would clip 16-bit grey, not scale it
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

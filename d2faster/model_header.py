@@ -10,7 +10,11 @@ from d2faster.errors import ModelError
 FORMAT_VERSION = 1
 HEADER_KEY = "d2faster"
 SHIPPED_MODELS = ("screen",)
+PRETRAINED_MODELS = ("faster-d2net", "d2net")
 DEFAULT_MODEL = "screen"
+MATCHING_KEYPOINTS = 8192  # what `match` keeps of each image
+DENSE_OUTPUTS = ("descriptors", "scores")
+KEYPOINT_OUTPUTS = ("keypoints", "scores", "descriptors")
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
 
@@ -44,7 +48,12 @@ class Header:
             extractor = fields.pop("extractor")
             return cls(extractor and ExtractorHeader(**extractor), **fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ModelError(f"{path}: not a d2faster model or dense graph") from error
+            raise ModelError(f"{path}: not a d2faster model; for a VGG's ImageNet weights, use d2net:FILE") from error
+
+
+def is_pretrained_name(model: str | Path) -> bool:
+    """Whether this is a VGG architecture's name, alone or before a colon and a source of weights."""
+    return isinstance(model, str) and model.partition(":")[0] in PRETRAINED_MODELS
 
 
 def model_path(model: str | Path, shipped_suffix: str) -> Path:
@@ -52,7 +61,9 @@ def model_path(model: str | Path, shipped_suffix: str) -> Path:
     if model in SHIPPED_MODELS:
         return WEIGHTS_FOLDER / f"{model}{shipped_suffix}"
     if not Path(model).is_file():
-        raise ModelError(f"{model}: neither a file nor a model's name ({', '.join(SHIPPED_MODELS)})")
+        raise ModelError(
+            f"{model}: neither a file nor a model's name ({', '.join(SHIPPED_MODELS + PRETRAINED_MODELS)})"
+        )
     return Path(model)
 
 

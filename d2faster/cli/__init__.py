@@ -5,11 +5,19 @@ import traceback
 from collections.abc import Callable
 
 from d2faster import __version__
-from d2faster.cli import demo, export, locate
+from d2faster.cli import check_data, demo, evaluate, export, extract, locate, match
 from d2faster.cli.status import FAILED, report
 from d2faster.errors import D2FasterError
 
-COMMANDS = {"locate": locate, "demo": demo, "export": export}
+COMMANDS = {
+    "locate": locate,
+    "demo": demo,
+    "match": match,
+    "extract": extract,
+    "evaluate": evaluate,
+    "export": export,
+    "check-data": check_data,
+}
 
 
 def main(arguments: list[str] | None = None) -> int:

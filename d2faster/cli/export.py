@@ -3,14 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from d2faster.cli.options import add_model
 from d2faster.errors import needs_extra
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.files import refuse_overwriting
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default=DEFAULT_MODEL, help="a name, model file or checkpoint (default: %(default)s)"
-    )
+    add_model(parser, device=False)
     parser.add_argument("--format", required=True, choices=["torchscript", "onnx", "pt2"])
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument(
@@ -21,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    refuse_overwriting(options.out, [options.model, options.model.partition(":")[2]])
     with needs_extra("torch", "Exporting"):
         from d2faster.networks.export import export_model
 

@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from d2faster.cli.options import add_model
 from d2faster.cli.status import FAILED, FOUND, NOT_FOUND, report
 from d2faster.errors import D2FasterError
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.files import refuse_overwriting
 
 if TYPE_CHECKING:
     from d2faster.locating.match import Match
@@ -21,8 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object for each screen")
     parser.add_argument("--region", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="search only here")
     parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture; several are numbered from 1")
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name or a file (default: %(default)s)")
-    parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+    add_model(parser)
 
 
 def run(options: Namespace) -> int:
@@ -66,6 +66,5 @@ def _picture_paths(out: Path | None, screens: list[str], inputs: list[str]) -> l
         [out] if len(screens) == 1 else [out.parent / f"{out.stem}-{n + 1}{out.suffix}" for n in range(len(screens))]
     )
     for path in paths:
-        if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-            raise D2FasterError(f"{path}: is one of the inputs; give --draw another name")
+        refuse_overwriting(path, inputs)
     return paths

@@ -11,7 +11,8 @@ from d2faster.images import Mode, to_grey
 from d2faster.model_header import ExtractorHeader
 
 STRIP_PIXELS = 1_000_000
-OVERLAP = 48  # rows: more than any network sees, and a multiple of every stride
+OVERLAP = 64  # rows: more than any network sees, and a multiple of every stride
+LEAST_SIDE = 16  # pixels that every network can take
 
 Graph = Callable[[Array], list[Array]]
 """A network in any runtime. It takes float32 images, B x C x H x W in 0..1."""
@@ -47,6 +48,8 @@ class Extractor:
 
     def describe(self, image: Array) -> FeatureMap:
         """Describe 8-bit pixels. A large image goes through the network in strips, which bounds memory."""
+        if min(image.shape[:2]) < LEAST_SIDE:
+            image = cv2.copyMakeBorder(image, 0, LEAST_SIDE, 0, LEAST_SIDE, cv2.BORDER_REPLICATE)
         planes = to_grey(image)[None] if self.mode == "L" else image.transpose(2, 0, 1)
         stride, (height, width) = self.header.stride, image.shape[:2]
         step = OVERLAP * max(4, STRIP_PIXELS // (width * OVERLAP))

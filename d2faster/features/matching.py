@@ -1,4 +1,4 @@
-"""Matching descriptors against a dense map, near where they are expected."""
+"""Matching descriptors: against another set, or against a dense map near where they are expected."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,25 @@ from d2faster.features.extractor import FeatureMap
 from d2faster.geometry import Array
 
 PREFERENCE_FOR_NEAR = 0.012  # similarity given up for each squared cell of distance, since strokes repeat
+
+BLOCK = 1 << 22  # similarities held at once
+
+
+def mutual_nearest(first: Array, second: Array) -> Array:
+    """The index pairs (M x 2) of unit descriptors that are each other's nearest."""
+    if not (len(first) and len(second)):
+        return np.zeros((0, 2), np.intp)
+    nearest, similarity = np.empty(len(first), np.intp), np.empty(len(first), np.float32)
+    best_for_second = np.full(len(second), -np.inf, np.float32)
+    step = max(1, BLOCK // len(second))
+    for start in range(0, len(first), step):
+        block, rows = first[start : start + step] @ second.T, slice(start, start + step)
+        nearest[rows] = block.argmax(axis=1)
+        similarity[rows] = block[np.arange(len(block)), nearest[rows]]
+        np.maximum(best_for_second, block.max(axis=0), out=best_for_second)  # far faster than argmax down columns
+    mutual = np.flatnonzero(similarity >= best_for_second[nearest])
+    mutual = np.sort(mutual[np.unique(nearest[mutual], return_index=True)[1]])  # of exact twins, the first
+    return np.stack([mutual, nearest[mutual]], axis=1)
 
 
 class LocalMatches(NamedTuple):

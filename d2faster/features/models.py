@@ -1,5 +1,6 @@
 """Opens a model by name or file, in the lightest runtime that can run it."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import onnxruntime
 from d2faster.errors import ModelError, needs_extra
 from d2faster.features.extractor import Extractor, Graph
 from d2faster.geometry import Array
-from d2faster.model_header import HEADER_KEY, Header, model_path, verifier_graph_path
+from d2faster.model_header import DENSE_OUTPUTS, HEADER_KEY, Header, is_pretrained_name, model_path, verifier_graph_path
 
 
 @dataclass(frozen=True)
@@ -20,17 +21,26 @@ class LoadedModel:
 
 
 def load_model(model: str | Path, device: str = "cpu") -> LoadedModel:
-    """ONNX Runtime runs shipped models and dense ONNX exports on the CPU. PyTorch runs the rest."""
-    path = model_path(model, ".onnx" if device == "cpu" else ".safetensors")
-    if path.suffix.lower() != ".onnx":
-        return _load_with_torch(path, device)
-    if device != "cpu":
-        raise ModelError(f"{path}: ONNX graphs run on the CPU; give the model file for device {device!r}")
+    """The dense graphs that the locator runs."""
+    if not (path := onnx_path(model, device, ".onnx")):
+        return _load_with_torch(model, device)
     dense = OnnxGraph(path)
-    if dense.header.extractor is None or dense.outputs != ["descriptors", "scores"]:
+    if dense.header.extractor is None or dense.outputs != DENSE_OUTPUTS:
         raise ModelError(f"{path}: not a dense graph; export it with --dense")
     verifier = OnnxGraph(verifier_graph_path(path)) if dense.header.verifier else None
     return LoadedModel(Extractor(dense, dense.header.extractor), verifier, dense.header.calibration)
+
+
+def onnx_path(model: str | Path, device: str, shipped_suffix: str) -> Path | None:
+    """ONNX Runtime runs shipped models and ONNX exports on the CPU. None means that PyTorch is needed."""
+    if is_pretrained_name(model):
+        return None
+    path = model_path(model, shipped_suffix if device == "cpu" else ".safetensors")
+    if path.suffix.lower() != ".onnx":
+        return None
+    if device != "cpu":
+        raise ModelError(f"{path}: ONNX graphs run on the CPU; give the model file for device {device!r}")
+    return path
 
 
 class OnnxGraph:
@@ -48,19 +58,24 @@ class OnnxGraph:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{path}: not an ONNX graph, or a damaged one") from error
         self.header = Header.from_json(self.session.get_modelmeta().custom_metadata_map.get(HEADER_KEY), path)
-        self.outputs = [output.name for output in self.session.get_outputs()]
+        self.outputs = tuple(output.name for output in self.session.get_outputs())
+        self.path = path
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
     def __call__(self, images: Array) -> list[Array]:
         return self.session.run(self.outputs, {"image": images})
 
 
-def _load_with_torch(path: Path, device: str) -> LoadedModel:
-    with needs_extra("torch", f"Running {path.name}"):
+def _load_with_torch(name: str | Path, device: str) -> LoadedModel:
+    with needs_extra("torch", f"Running {name}"):
         from d2faster.networks.model import Model
         from d2faster.networks.runtime import TorchGraph
 
-    model = Model.load(path)
+    model = Model.load(name)
     if model.extractor is None:
-        raise ModelError(f"{path}: has no extractor")
+        raise ModelError(f"{name}: has no extractor")
     extractor = Extractor(TorchGraph(model.extractor, device), model.extractor.header)
     return LoadedModel(extractor, TorchGraph(model.verifier, device) if model.verifier else None, model.calibration)

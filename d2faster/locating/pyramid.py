@@ -1,5 +1,6 @@
 """A template's keypoints at many scales, from one pass of the network."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -49,7 +50,8 @@ def build_pyramid(template: Array, scales: tuple[float, ...], extractor: Extract
     cells = np.zeros((len(scales), KEYPOINTS, 2), np.intp)
     real, mass = np.zeros(cells.shape[:2], np.float32), np.zeros(len(scales))
     for level, place in enumerate(places):
-        area = Box(place.x // stride, place.y // stride, -(-place.width // stride), -(-place.height // stride))
+        left, top = (math.ceil((edge - features.offset) / stride) for edge in place[:2])
+        area = Box(left, top, -(-place.width // stride), -(-place.height // stride))
         merits = area.crop(merit)
         best = np.argsort(-merits, axis=None)[:KEYPOINTS]
         rows, columns = np.divmod(best, merits.shape[1])

@@ -1,53 +1,80 @@
-"""Keypoints from dense maps, in operations that every export format has."""
+"""Finds keypoints in maps and samples them, in operations that every export format has.
+
+Maps are B x h x w x D. A detector returns each keypoint's cell (N x 3: image, row, column),
+its step from that cell's centre (N x 2: down, across) and its score.
+"""
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
-
-from d2faster.networks.dense import DenseNetwork
-
-LOWEST_SCORE = 0.2
+from torch import Tensor
 
 
-class KeypointNetwork(nn.Module):
-    """An RGB image (1 x 3 x H x W, 0..1) to keypoints (N x 2, x and y), scores (N) and unit descriptors (N x D).
+def soft_scores(features: Tensor) -> Tensor:
+    """D2-Net's differentiable detection score of B x D x h x w features: B x h x w, adding up to 1 in each image."""
+    tiny = 1e-8  # a cell without a positive channel would otherwise make the whole map NaN
+    features = F.relu(features)
+    exponentials = (features / (features.amax(dim=(1, 2, 3), keepdim=True) + tiny)).exp()
+    window_sums = 9 * F.avg_pool2d(exponentials - 1, 3, 1, 1) + 9  # a cell outside the map counts as 1
+    scores = (exponentials / window_sums * features).amax(dim=1) / (features.amax(dim=1) + tiny)
+    return scores / (scores.sum(dim=(1, 2), keepdim=True) + tiny)
 
-    Keypoints are the local maxima of the score map, refined between cells, in raster order.
+
+def hard_detection(maps: Tensor, edge_ratio: float = 5.0) -> tuple[Tensor, Tensor, Tensor]:
+    """D2-Net's detector: cells whose strongest channel peaks there, and not along an edge.
+
+    Only that channel's 3x3 window is read, which costs a small part of filtering every channel.
     """
+    batch, height, width, depth = maps.shape
+    peak, channel = maps.max(dim=3)
+    around = torch.arange(-1, 2, device=maps.device)
+    rows = torch.arange(height, device=maps.device).view(1, 1, 1, -1, 1) + around.view(3, 1, 1, 1, 1)
+    columns = torch.arange(width, device=maps.device).view(1, 1, 1, 1, -1) + around.view(1, 3, 1, 1, 1)
+    images = torch.arange(batch, device=maps.device).view(1, 1, -1, 1, 1)
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    cells = ((images * height + rows) * width + columns) * inside
+    window = maps.reshape(-1)[cells * depth + channel] * inside  # 3 x 3 x B x h x w, zero outside the map
 
-    luma: Tensor
+    down, across = (window[2, 1] - window[0, 1]) / 2, (window[1, 2] - window[1, 0]) / 2
+    down_down, across_across = window[2, 1] - 2 * peak + window[0, 1], window[1, 2] - 2 * peak + window[1, 0]
+    mixed = (window[2, 2] + window[0, 0] - window[2, 0] - window[0, 2]) / 4
+    determinant, trace = down_down * across_across - mixed * mixed, down_down + across_across
+    pointed = (determinant > 0) & (trace * trace <= (edge_ratio + 1) ** 2 / edge_ratio * determinant)
+    highest = ((window <= peak) | ~inside).flatten(0, 1).all(dim=0)
 
-    def __init__(self, network: DenseNetwork) -> None:
-        super().__init__()
-        self.network = network
-        self.grey = network.header.channels == 1
-        self.stride, self.offset = float(network.header.stride), float(network.header.offset)
-        self.lowest_score = LOWEST_SCORE
-        self.register_buffer("luma", torch.tensor([0.299, 0.587, 0.114]).view(1, 3, 1, 1))
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        if self.grey:
-            image = (image * self.luma).sum(dim=1, keepdim=True)
-        descriptors, scores = self.network(image)
-        scores = scores[:, None]
-        peaks = (scores == F.max_pool2d(scores, 3, 1, 1)) & (scores > self.lowest_score)
-        cells = torch.nonzero(peaks[0, 0]) + 1  # in the padded maps
-        y, x = cells[:, 0], cells[:, 1]
-        scores = F.pad(scores, (1, 1, 1, 1), mode="replicate")[0, 0]
-        descriptors = F.pad(descriptors.permute(0, 3, 1, 2), (1, 1, 1, 1), mode="replicate")[0].permute(1, 2, 0)
-
-        peak = scores[y, x]
-        dx = _vertex(scores[y, x - 1], peak, scores[y, x + 1])
-        dy = _vertex(scores[y - 1, x], peak, scores[y + 1, x])
-        next_x, next_y = x + dx.sign().long(), y + dy.sign().long()
-        across, down = dx.abs()[:, None], dy.abs()[:, None]
-        near = descriptors[y, x] * (1 - across) + descriptors[y, next_x] * across
-        far = descriptors[next_y, x] * (1 - across) + descriptors[next_y, next_x] * across
-        sampled = near * (1 - down) + far * down
-        keypoints = (torch.stack([x + dx, y + dy], dim=1) - 1) * self.stride + self.offset
-        return keypoints, peak, sampled * (sampled * sampled).sum(dim=1, keepdim=True).rsqrt()
+    found = torch.nonzero(highest & pointed)
+    steps = torch.stack([mixed * across - across_across * down, mixed * down - down_down * across], dim=3)
+    return found, _at(steps, found) / _at(determinant, found)[:, None], _at(peak, found)
 
 
-def _vertex(before: Tensor, peak: Tensor, after: Tensor) -> Tensor:
-    """Where a parabola through three samples peaks. The small term keeps a plateau at its middle."""
-    return (after - before) / (2 * (2 * peak - before - after) + 1e-3)
+def well_refined(maps: Tensor, cells: Tensor, steps: Tensor) -> Tensor:
+    """Which of `hard_detection`'s keypoints stay in their own cell and on the map."""
+    places = cells[:, 1:] + steps
+    on_map = (places >= 0).all(dim=1) & (places[:, 0] <= maps.shape[1] - 1) & (places[:, 1] <= maps.shape[2] - 1)
+    return (steps.abs() < 0.5).all(dim=1) & on_map
+
+
+def peak_detection(scores: Tensor, lowest: float = 0.2) -> tuple[Tensor, Tensor, Tensor]:
+    """The local maxima of learned score maps (B x h x w), refined by a parabola along each axis."""
+    cells = torch.nonzero((scores == F.max_pool2d(scores[:, None], 3, 1, 1)[:, 0]) & (scores > lowest))
+    padded = F.pad(scores[:, None], (1, 1, 1, 1), mode="replicate")[:, 0]
+    before = torch.stack([_at(padded[:, :-2, 1:], cells), _at(padded[:, 1:, :-2], cells)], dim=1)
+    after = torch.stack([_at(padded[:, 2:, 1:], cells), _at(padded[:, 1:, 2:], cells)], dim=1)
+    peak = _at(scores, cells)
+    # The small term keeps a plateau at its middle.
+    return cells, (after - before) / (2 * (2 * peak[:, None] - before - after) + 1e-3), peak
+
+
+def sample_descriptors(maps: Tensor, cells: Tensor, steps: Tensor) -> Tensor:
+    """Bilinear samples, of unit length. Beyond the map its edge repeats."""
+    image, row, column = cells[:, 0], cells[:, 1], cells[:, 2]
+    next_row = (row + steps[:, 0].sign().long()).clamp(0, maps.shape[1] - 1)
+    next_column = (column + steps[:, 1].sign().long()).clamp(0, maps.shape[2] - 1)
+    down, across = steps[:, :1].abs(), steps[:, 1:].abs()
+    near = torch.lerp(maps[image, row, column], maps[image, row, next_column], across)
+    far = torch.lerp(maps[image, next_row, column], maps[image, next_row, next_column], across)
+    sampled = torch.lerp(near, far, down)
+    return sampled * (sampled * sampled).sum(dim=1, keepdim=True).rsqrt()
+
+
+def _at(maps: Tensor, cells: Tensor) -> Tensor:
+    return maps[cells[:, 0], cells[:, 1], cells[:, 2]]

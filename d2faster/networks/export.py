@@ -14,8 +14,8 @@ from torch.export import Dim
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.files import write_atomically
-from d2faster.model_header import HEADER_KEY, Header, verifier_graph_path
-from d2faster.networks.detection import KeypointNetwork
+from d2faster.model_header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, Header, verifier_graph_path
+from d2faster.networks.keypoints import keypoint_network
 from d2faster.networks.model import Model
 
 
@@ -23,7 +23,7 @@ class Graph(NamedTuple):
     module: nn.Module
     channels: int
     outputs: tuple[str, ...]
-    header: Header = Header()  # stored with the dense graphs, which the locator reads back
+    header: Header  # stored in ONNX graphs, which d2faster reads back
 
     @property
     def example(self) -> tuple[Tensor]:
@@ -38,11 +38,9 @@ def export_model(model: str | Path, file_format: str, out: Path, dense: bool = F
     if loaded.extractor is None:
         raise ModelError(f"{model}: has no extractor to export")
     if not dense:
-        graphs = {out: Graph(KeypointNetwork(loaded.extractor), 3, ("keypoints", "scores", "descriptors"))}
+        graphs = {out: Graph(keypoint_network(loaded.extractor), 3, KEYPOINT_OUTPUTS, Header(loaded.extractor.header))}
     else:
-        graphs = {
-            out: Graph(loaded.extractor, loaded.extractor.header.channels, ("descriptors", "scores"), loaded.header)
-        }
+        graphs = {out: Graph(loaded.extractor, loaded.extractor.header.channels, DENSE_OUTPUTS, loaded.header)}
         if loaded.verifier:
             graphs[verifier_graph_path(out)] = Graph(loaded.verifier, 2, ("differences",), loaded.header)
     with _quietly():

@@ -1,23 +1,22 @@
 """A model's parts, and the versioned, pickle-free file that holds them."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
-from safetensors import SafetensorError, safe_open
-from torch import Tensor, nn
+from torch import nn
 
 from d2faster.errors import ModelError
 from d2faster.files import write_atomically
-from d2faster.model_header import HEADER_KEY, Header, model_path
+from d2faster.model_header import HEADER_KEY, ExtractorHeader, Header, is_pretrained_name, model_path
 from d2faster.networks.dense import DenseNetwork
+from d2faster.networks.pretrained import from_foreign_file, is_authors_file, pretrained
 from d2faster.networks.screen import ScreenNet
+from d2faster.networks.tensor_files import read_tensor_file, unreadable
 from d2faster.networks.verifier import Verifier
+from d2faster.networks.vgg import TABLES, VggNetwork
 
-ARCHITECTURES = {"screen": ScreenNet}
-CHECKPOINT_PREFIX = "model."
+IN_CHECKPOINT = "model."
 
 
 class Model(nn.Module):
@@ -46,18 +45,20 @@ class Model(nn.Module):
 
     @classmethod
     def load(cls, model: str | Path) -> "Model":
-        """Load a shipped model by name, a model file or a training checkpoint, ready for inference."""
+        """Load a model by name, a model file, a checkpoint or one of the D2-Net authors' files, for inference."""
+        if is_pretrained_name(model):
+            return cls(pretrained(str(model))).eval()
         path = model_path(model, ".safetensors")
-        try:
-            text, tensors = _read_checkpoint(path) if path.suffix == ".ckpt" else _read_model_file(path)
-        except (OSError, SafetensorError, pickle.UnpicklingError, RuntimeError, LookupError, EOFError) as error:
-            raise ModelError(f"{path}: not a d2faster model file or checkpoint, or a damaged one") from error
-        header = Header.from_json(text, path)
-        loaded = cls(verifier=Verifier() if header.verifier else None, calibration=header.calibration)
-        if header.extractor:
-            if header.extractor.architecture not in ARCHITECTURES:
-                raise ModelError(f"{path}: has the unknown architecture {header.extractor.architecture!r}")
-            loaded.extractor = ARCHITECTURES[header.extractor.architecture](header.extractor.preprocessing)
+        with unreadable(path):
+            tensors, text = read_tensor_file(path)
+            if is_authors_file(tensors):
+                return cls(from_foreign_file("d2net", tensors, str(path))).eval()
+            header = Header.from_json(text, path)
+            if "state_dict" in tensors:
+                state = tensors["state_dict"]
+                tensors = {name[len(IN_CHECKPOINT) :]: state[name] for name in state if name.startswith(IN_CHECKPOINT)}
+        extractor = header.extractor and _build(header.extractor, path)
+        loaded = cls(extractor, Verifier() if header.verifier else None, header.calibration)
         try:
             loaded.load_state_dict(tensors)
         except RuntimeError as error:
@@ -65,12 +66,16 @@ class Model(nn.Module):
         return loaded.eval()
 
 
-def _read_model_file(path: Path) -> tuple[str | None, dict[str, Tensor]]:
-    with safe_open(path, "pt") as file:
-        return (file.metadata() or {}).get(HEADER_KEY), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+def load_extractor(model: str | Path) -> DenseNetwork:
+    extractor = Model.load(model).extractor
+    if extractor is None:
+        raise ModelError(f"{model}: has no extractor")
+    return extractor
 
 
-def _read_checkpoint(path: Path) -> tuple[str | None, dict[str, Tensor]]:
-    checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    state = {name: tensor for name, tensor in checkpoint["state_dict"].items() if name.startswith(CHECKPOINT_PREFIX)}
-    return checkpoint[HEADER_KEY], {name.removeprefix(CHECKPOINT_PREFIX): tensor for name, tensor in state.items()}
+def _build(header: ExtractorHeader, path: Path) -> DenseNetwork:
+    if header.architecture in TABLES:
+        return VggNetwork(header.architecture, header.preprocessing)
+    if header.architecture != "screen":
+        raise ModelError(f"{path}: has the unknown architecture {header.architecture!r}")
+    return ScreenNet()

@@ -1,10 +1,18 @@
 """Runs PyTorch networks on NumPy arrays, on the CPU or on CUDA."""
 
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from d2faster.errors import ModelError
 from d2faster.geometry import Array
+from d2faster.networks.dense import DenseNetwork
+from d2faster.networks.keypoints import D2Keypoints, keypoint_network
+from d2faster.networks.vgg import VggNetwork
 
 
 class TorchGraph:
@@ -14,8 +22,35 @@ class TorchGraph:
             self.module = module.eval().to(self.device)
         except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
             raise ModelError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
+        vggs = [part for part in module.modules() if isinstance(part, VggNetwork)]
+        for network in vggs:
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # Caffe's weights work on 0..255, and their activations come too near to float16's limit.
+        self.half = self.device.type == "cuda" and any(vgg.header.preprocessing == "torch" for vgg in vggs)
 
     def __call__(self, images: Array) -> list[Array]:
-        with torch.inference_mode():
-            outputs = self.module(torch.from_numpy(images).to(self.device))
+        return self._run(self.module, images)
+
+    def run_on_device(self, function: Callable[[Tensor], Any], images: Tensor) -> Any:
+        with torch.inference_mode(), torch.autocast(self.device.type, torch.float16, enabled=self.half):
+            return function(images)
+
+    def _run(self, function: Callable[[Tensor], Any], images: Array) -> list[Array]:
+        outputs = self.run_on_device(function, torch.from_numpy(images).to(self.device))
         return [output.contiguous().cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+
+
+class TorchKeypoints(TorchGraph):
+    def __init__(self, network: DenseNetwork, device: str, relu: bool = True) -> None:
+        super().__init__(keypoint_network(network, relu), device)
+        self.settings = network.header, relu
+
+    @property
+    def fingerprint(self) -> str:
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.module.state_dict().items()}
+        return hashlib.sha256(safetensors.torch.save(tensors) + repr(self.settings).encode()).hexdigest()
+
+    def pyramid(self, images: Array, scales: Sequence[float]) -> list[Array]:
+        module = self.module
+        assert isinstance(module, D2Keypoints)
+        return self._run(lambda batch: module.pyramid(batch, scales)[0], images)

@@ -13,8 +13,8 @@ class ScreenNet(DenseNetwork):
     a cell's direction is its descriptor, and its strongest channel gives its score.
     """
 
-    def __init__(self, preprocessing: str = "edges") -> None:
-        super().__init__(ExtractorHeader("screen", preprocessing, channels=1, stride=4, offset=0))
+    def __init__(self) -> None:
+        super().__init__(ExtractorHeader("screen", "edges", channels=1, stride=4, offset=0))
         self.features = nn.Sequential(
             EdgeStem(16, 32, stride=2),
             conv_block(32, 32),

@@ -7,9 +7,9 @@ from random import Random
 import torch
 import torch.nn.functional as F
 from pytorch_lightning import LightningDataModule
-from rich.progress import track
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, StackDataset
+from tqdm import tqdm
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.features.models import LoadedModel, load_model
@@ -99,7 +99,7 @@ class CandidateData(LightningDataModule):
             model = load_model(graph)
         rows = [
             row
-            for screen in track(range(self.screens), "Searching drawn screens")
+            for screen in tqdm(range(self.screens), "Searching drawn screens")
             for lookup in random_lookups(Random(f"calibration {self.seed} {screen}"), self.assets)
             for row in labelled_evidence(model, lookup)
         ]

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
 from pytorch_lightning import LightningDataModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningCLI
@@ -22,6 +23,11 @@ class TrainingCommand(LightningCLI):
             raise
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings = self._get(self.config, "trainer")
+        if settings.precision is None and settings.accelerator != "cpu" and torch.cuda.is_available():
+            kwargs["precision"] = (
+                "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
+            )
         trainer = super().instantiate_trainer(**kwargs)
         if not trainer.checkpoint_callback:
             return trainer

@@ -110,8 +110,8 @@ def _point_in(rng: Random, box: Box) -> tuple[float, float]:
 
 
 def _window_at(rng: Random, point: tuple[float, float], size: tuple[int, int], image: Array) -> Box:
-    x, y = round(point[0] - size[0] * rng.uniform(0.25, 0.75)), round(point[1] - size[1] * rng.uniform(0.35, 0.65))
-    return Box(max(0, min(x, image.shape[1] - size[0])), max(0, min(y, image.shape[0] - size[1])), *size)
+    center = point[0] - size[0] * rng.uniform(-0.25, 0.25), point[1] - size[1] * rng.uniform(-0.15, 0.15)
+    return Box.window(center, size, image)
 
 
 def _cut(image: Array, window: Box) -> Array:

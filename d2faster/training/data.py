@@ -8,7 +8,8 @@ from random import Random
 from typing import Any, Literal
 
 import cv2
-from pytorch_lightning import LightningDataModule
+import torch
+from pytorch_lightning import LightningDataModule, Trainer
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
 
@@ -26,6 +27,25 @@ CROPPERS: dict[Task, Callable[[Random, ScreenPair], Iterator[Any]]] = {
 }
 
 
+@dataclass(frozen=True)
+class ScreenSources:
+    """Drawn screens, and perhaps a share of a user's own."""
+
+    assets: Path | None
+    screenshots: ScreenshotPairs | None
+    screenshot_share: float
+
+    @classmethod
+    def of(cls, assets: Path | None, screenshots: Path | None, screenshot_share: float) -> "ScreenSources":
+        load_assets(assets)  # a wrong folder fails now, not in a worker
+        return cls(assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share)
+
+    def choose(self, rng: Random) -> PairSource:
+        if self.screenshots and rng.random() < self.screenshot_share:
+            return self.screenshots
+        return DrawnPairs(load_assets(self.assets))
+
+
 @dataclass(eq=False)
 class Batches(Dataset[Batch]):
     """Batches by number. One screen fills most of a batch, so several are drawn together and shuffled.
@@ -34,9 +54,7 @@ class Batches(Dataset[Batch]):
     """
 
     task: Task
-    assets: Path | None
-    screenshots: ScreenshotPairs | None
-    screenshot_share: float
+    sources: ScreenSources
     batch_size: int
     length: int
     seed: str
@@ -58,10 +76,7 @@ def _draw_group(batches: Batches, seed: str) -> list[dict[str, Any]]:
     rng, screen = Random(seed), 0
     crops: list[dict[str, Any]] = []
     while len(crops) < BATCHES_PER_GROUP * batches.batch_size:
-        source: PairSource = DrawnPairs(load_assets(batches.assets))
-        if batches.screenshots and rng.random() < batches.screenshot_share:
-            source = batches.screenshots
-        pair = source.pair(rng, look_alikes=batches.task == "verifying")
+        pair = batches.sources.choose(rng).pair(rng, look_alikes=batches.task == "verifying")
         crops += [{**crop._asdict(), "screen": screen} for crop in CROPPERS[batches.task](rng, pair)]
         screen += 1
     rng.shuffle(crops)
@@ -69,11 +84,23 @@ def _draw_group(batches: Batches, seed: str) -> list[dict[str, Any]]:
 
 
 class FreshNumbers(DistributedSampler[int]):
-    """Batch numbers that no other epoch or rank gets, so a resumed run goes on with new data."""
+    """Numbers that no other epoch or rank gets, so a resumed run goes on with new data."""
+
+    @classmethod
+    def for_trainer(cls, data: Dataset[Any], trainer: Trainer | None) -> "FreshNumbers":
+        return cls(data, trainer.world_size, trainer.global_rank) if trainer else cls(data, 1, 0)
 
     def __iter__(self) -> Iterator[int]:
         first = self.epoch * self.total_size
         return iter(range(first + self.rank, first + self.total_size, self.num_replicas))
+
+
+def loader(data: Dataset[Any], batch_size: int | None, sampler: FreshNumbers | None, workers: int) -> DataLoader[Any]:
+    cv2.setNumThreads(1)  # the images are small, and the cores belong to the network
+    pinned = torch.cuda.is_available()
+    return DataLoader(
+        data, batch_size, sampler=sampler, num_workers=workers, persistent_workers=workers > 0, pin_memory=pinned
+    )
 
 
 class ScreenData(LightningDataModule):
@@ -106,20 +133,15 @@ class ScreenData(LightningDataModule):
         super().__init__()
         if screenshots and task != "matching":
             raise D2FasterError("screenshots have no look-alikes, so they can train only the extractor")
-        load_assets(assets)  # a wrong folder fails now, not in a worker
-        sources = task, assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share, batch_size
+        sources = task, ScreenSources.of(assets, screenshots, screenshot_share), batch_size
         self.training_set = Batches(*sources, batches_per_epoch, f"training {seed}")
         self.validation_set = Batches(*sources, validation_batches, "validation")
         self.workers = workers
 
     def train_dataloader(self) -> DataLoader[Batch]:
-        ranks, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
-        self.training_set.lanes = ranks * max(1, self.workers)
-        return self._loader(self.training_set, FreshNumbers(self.training_set, ranks, rank))
+        sampler = FreshNumbers.for_trainer(self.training_set, self.trainer)
+        self.training_set.lanes = sampler.num_replicas * max(1, self.workers)
+        return loader(self.training_set, None, sampler, self.workers)
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        return self._loader(self.validation_set, None)
-
-    def _loader(self, batches: Batches, sampler: FreshNumbers | None) -> DataLoader[Batch]:
-        cv2.setNumThreads(1)  # the images are small, and the cores belong to the network
-        return DataLoader(batches, None, sampler=sampler, num_workers=self.workers, persistent_workers=self.workers > 0)
+        return loader(self.validation_set, None, None, self.workers)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from d2faster.errors import ModelError
 from d2faster.model_header import HEADER_KEY
-from d2faster.networks.model import Model
+from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.screen import ScreenNet
 from d2faster.networks.verifier import Verifier
 from d2faster.training.data import Batch
@@ -33,6 +33,9 @@ class Training(LightningModule):
     def measure(self, batch: Batch) -> dict[str, Tensor]:
         """The batch's "loss", and other figures to log."""
         raise NotImplementedError
+
+    def full_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, enabled=False)
 
     def training_step(self, batch: Batch) -> Tensor:
         figures = self.measure(batch)
@@ -72,9 +75,9 @@ class ExtractorTraining(Training):
     """
 
     def __init__(self, start: str | None = None, learning_rate: float = 6e-3, weight_decay: float = 0.02) -> None:
-        extractor = Model.load(start).extractor if start else ScreenNet()
-        if extractor is None:
-            raise ModelError(f"{start}: has no extractor")
+        extractor = load_extractor(start) if start else ScreenNet()
+        if not isinstance(extractor, ScreenNet):
+            raise ModelError(f"{start}: is a VGG network; configs/faster_d2net.yaml trains those")
         super().__init__(Model(extractor=extractor), learning_rate, weight_decay)
 
     def measure(self, batch: Batch) -> dict[str, Tensor]:
@@ -83,7 +86,7 @@ class ExtractorTraining(Training):
         first, second = _images(batch["first"]), _images(batch["second"])
         descriptors, scores = (output.chunk(2) for output in network(torch.cat([first, second])))
         stride, offset = network.header.stride, network.header.offset
-        with torch.autocast(self.device.type, enabled=False):
+        with self.full_precision():
             truth = _correspondences(first, batch["homography"], scores[0].shape[1:], stride, offset)
             origins = batch["origin"] / stride + 1000 * batch["screen"][:, None]  # screens lie far apart
             loss = matching_loss((descriptors[0], scores[0]), (descriptors[1], scores[1]), truth, origins)

@@ -1,0 +1,16 @@
+# Add this after a Faster D2-Net config for a short run on a CPU: VGG16's weights, and drawn scenes for MegaDepth.
+model:
+  init_args:
+    start: faster-d2net:vgg16
+data:
+  init_args:
+    megadepth: runs/scenes
+    generated_scenes: 40
+    crop_size: 160
+    batch_size: 4
+    pairs_per_epoch: 1000
+    validation_pairs: 96
+    workers: 0
+trainer:
+  max_epochs: 6
+  precision: bf16-mixed

@@ -1,0 +1,43 @@
+"""Match two images by their keypoints, and fit a homography or a fundamental matrix."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from d2faster.cli.options import add_extractor, extractor
+from d2faster.cli.status import FOUND, NOT_FOUND
+from d2faster.files import refuse_overwriting
+from d2faster.model_header import MATCHING_KEYPOINTS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 if the images agree on a geometry, 1 if they do not, 2 after an error."
+    parser.add_argument("first", metavar="A")
+    parser.add_argument("second", metavar="B")
+    parser.add_argument("--geometry", choices=["homography", "fundamental"], default="homography")
+    parser.add_argument("--estimator", choices=["magsac", "degensac"], default="magsac")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture of the matches")
+    add_extractor(parser, MATCHING_KEYPOINTS)
+
+
+def run(options: Namespace) -> int:
+    from d2faster.drawing import draw_correspondences
+    from d2faster.features.two_views import match
+    from d2faster.images import load_image, save_image
+
+    refuse_overwriting(options.draw, [options.first, options.second])
+    first, second = (load_image(path, "RGB") for path in (options.first, options.second))
+    views = match(first, second, model=extractor(options), geometry=options.geometry, estimator=options.estimator)
+    if options.json:
+        print(json.dumps({"a": options.first, "b": options.second, **views.as_dict()}))
+    elif views.matrix is None:
+        print(f"{len(views.points)} matches, no {options.geometry}")
+    else:
+        print(f"{len(views.points)} matches, {views.inliers.sum()} inliers, {options.geometry}:")
+        print("\n".join(" ".join(f"{value:14.7g}" for value in row) for row in views.matrix))
+    if options.draw:
+        shown = slice(None) if views.matrix is None else views.inliers
+        picture = draw_correspondences(first, second, views.points[shown], views.partners[shown], views.inliers[shown])
+        save_image(options.draw, picture)
+    return NOT_FOUND if views.matrix is None else FOUND

@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING
+
+from d2faster.model_header import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from d2faster.features.keypoints import FeatureExtractor
+
+
+def add_model(parser: ArgumentParser, device: bool = True) -> None:
+    parser.add_argument(
+        "--model",
+        default=DEFAULT_MODEL,
+        help="screen, faster-d2net, d2net, a model file or a checkpoint (default: %(default)s)",
+    )
+    if device:
+        parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+
+
+def add_extractor(parser: ArgumentParser, top_k: int | None = None) -> None:
+    add_model(parser)
+    parser.add_argument("--multiscale", action=BooleanOptionalAction, help="default: on for screen, off for the others")
+    parser.add_argument(
+        "--top-k", type=int, default=top_k, metavar="K", help=f"keep the best (default: {top_k or 'all'})"
+    )
+    parser.add_argument("--max-edge", type=int, default=1600, metavar="PX", help="shrink to this (default: 1600)")
+    parser.add_argument("--max-sum-edges", type=int, default=2800, metavar="PX", help="for W + H (default: 2800)")
+    parser.add_argument("--no-relu", dest="relu", action="store_false", help="leave d2net's last map unrectified")
+
+
+def extractor(options: Namespace) -> "FeatureExtractor":
+    from d2faster.features.keypoints import FeatureExtractor
+
+    settings = {name: getattr(options, name) for name in ("multiscale", "top_k", "max_edge", "max_sum_edges", "relu")}
+    return FeatureExtractor(options.model, options.device, **settings)

@@ -1,0 +1,56 @@
+"""Ways to locate that can be compared: ours, the Faster D2-Net paper's, and template matching."""
+
+import cv2
+import numpy as np
+
+from d2faster.evaluation.locating import Method
+from d2faster.features.keypoints import FeatureExtractor
+from d2faster.features.matching import mutual_nearest
+from d2faster.features.two_views import THRESHOLDS, Estimator, estimate
+from d2faster.geometry import Array, Box, bounds, transform_points
+from d2faster.images import to_grey
+from d2faster.locating.locator import Locator
+from d2faster.resampling import rescale
+
+TEMPLATE_SCALES = 2 ** (np.arange(-12, 13) / 8)
+LEAST_CORRELATION = 0.8
+LEAST_TEMPLATE_SIDE = 12  # pixels; anything smaller correlates well with something
+
+
+def by_locator(locator: Locator) -> Method:
+    def locate(template: Array, screen: Array) -> Box | None:
+        match = locator.locate(template, screen)
+        return match.box if match else None
+
+    return locate
+
+
+def by_keypoints(extractor: FeatureExtractor, estimator: Estimator) -> Method:
+    """As published: mutual nearest neighbours, then one robust homography. Nothing checks the result."""
+
+    def locate(template: Array, screen: Array) -> Box | None:
+        # Shrinking only the screen would add a change of scale that the case does not have.
+        template = rescale(template, extractor.factor(screen))[0]
+        first, second = extractor.extract(template), extractor.extract(screen)
+        pairs = mutual_nearest(first.descriptors, second.descriptors)
+        points, partners = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
+        matrix = estimate(points, partners, "homography", estimator, THRESHOLDS["homography"] * second.shrinkage)[0]
+        if matrix is None:
+            return None
+        corners = transform_points(matrix, bounds(template).corners)
+        return Box.around(corners).intersection(bounds(screen)) if np.isfinite(corners).all() else None
+
+    return locate
+
+
+def by_correlation(template: Array, screen: Array) -> Box | None:
+    """Multi-scale template matching: the best normalised correlation of grey pixels."""
+    template, screen = to_grey(template), to_grey(screen)
+    best, found = LEAST_CORRELATION, None
+    for scale in TEMPLATE_SCALES:
+        scaled = rescale(template, scale)[0]
+        if min(scaled.shape) >= LEAST_TEMPLATE_SIDE and np.less_equal(scaled.shape, screen.shape).all():
+            _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(screen, scaled, cv2.TM_CCOEFF_NORMED))
+            if correlation > best:
+                best, found = correlation, Box(x, y, scaled.shape[1], scaled.shape[0])
+    return found

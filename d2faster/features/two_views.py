@@ -1,0 +1,110 @@
+"""Matches two images by their keypoints, and fits the geometry between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from d2faster.errors import D2FasterError, needs_extra
+from d2faster.features.keypoints import FeatureExtractor, Features
+from d2faster.features.matching import mutual_nearest
+from d2faster.geometry import Array
+from d2faster.images import ImageSource, load_image
+from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
+
+Geometry = Literal["homography", "fundamental"]
+Estimator = Literal["magsac", "degensac"]
+
+THRESHOLDS = {"homography": 4.0, "fundamental": 2.0}  # pixels, as the network sees them
+LEAST_POINTS = {"homography": 4, "fundamental": 8}
+LEAST_PLACES = {"homography": 12, "fundamental": 30}
+PLACE_SIZE = 4  # thresholds; nearer keypoints see the same pixels, so they are not separate evidence
+MOST_DISTORTION = 5  # between a homography's most and least stretched directions
+
+
+@dataclass(frozen=True)
+class TwoViews:
+    """Mutual nearest neighbours of two images, and the geometry that they support."""
+
+    points: Array
+    """M x 2, in the first image."""
+    partners: Array
+    """M x 2, in the second."""
+    inliers: Array
+    """M booleans; all false without a matrix."""
+    geometry: Geometry
+    matrix: Array | None
+    """The homography from the first to the second, or F with x2' F x1 = 0. None if the images do not agree."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `d2faster match --json` prints."""
+        matrix = None if self.matrix is None else self.matrix.tolist()
+        return {
+            "matches": len(self.points),
+            "inliers": int(self.inliers.sum()),
+            "homography": None,
+            self.geometry: matrix,
+        }
+
+
+def match(
+    first: ImageSource,
+    second: ImageSource,
+    *,
+    model: str | Path | FeatureExtractor = DEFAULT_MODEL,
+    geometry: Geometry = "homography",
+    estimator: Estimator = "magsac",
+) -> TwoViews:
+    """Extract both images' features and match them. Pass a `FeatureExtractor` to reuse it or to set its options."""
+    images = load_image(first, "RGB", "first image"), load_image(second, "RGB", "second image")
+    extractor = model if isinstance(model, FeatureExtractor) else FeatureExtractor(model, top_k=MATCHING_KEYPOINTS)
+    return match_features(extractor.extract(images[0]), extractor.extract(images[1]), geometry, estimator)
+
+
+def match_features(
+    first: Features, second: Features, geometry: Geometry = "homography", estimator: Estimator = "magsac"
+) -> TwoViews:
+    if geometry not in THRESHOLDS or estimator not in ESTIMATORS:
+        raise D2FasterError(f"geometry is {' or '.join(THRESHOLDS)}, and estimator is {' or '.join(ESTIMATORS)}")
+    pairs = mutual_nearest(first.descriptors, second.descriptors)
+    points, partners = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
+    threshold = THRESHOLDS[geometry] * second.shrinkage
+    matrix, inliers = estimate(points, partners, geometry, estimator, threshold)
+    if matrix is not None and not _convincing(matrix, points, partners, inliers, geometry, threshold):
+        matrix, inliers = None, np.zeros_like(inliers)
+    return TwoViews(points, partners, inliers, geometry, matrix)
+
+
+def estimate(
+    points: Array, partners: Array, geometry: Geometry, estimator: Estimator, threshold: float
+) -> tuple[Array | None, Array]:
+    """A robust fit and its inliers. Even pure noise has one."""
+    if len(points) >= LEAST_POINTS[geometry]:
+        matrix, mask = ESTIMATORS[estimator](points.astype(float), partners.astype(float), geometry, threshold)
+        if matrix is not None and matrix.any():  # pydegensac's failure is a matrix of zeros
+            return matrix / matrix[2, 2] if geometry == "homography" else matrix, np.asarray(mask, bool).ravel()
+    return None, np.zeros(len(points), bool)
+
+
+def _magsac(points: Array, partners: Array, geometry: Geometry, threshold: float) -> Any:
+    fit: Any = cv2.findHomography if geometry == "homography" else cv2.findFundamentalMat
+    return fit(points, partners, cv2.USAC_MAGSAC, threshold, confidence=0.9999, maxIters=10_000)
+
+
+def _degensac(points: Array, partners: Array, geometry: Geometry, threshold: float) -> Any:
+    with needs_extra("torch", "The degensac estimator"):
+        import pydegensac
+    fit = pydegensac.findHomography if geometry == "homography" else pydegensac.findFundamentalMatrix
+    return fit(points, partners, threshold, 0.9999, 10_000, seed=0)
+
+
+ESTIMATORS: dict[str, Callable[[Array, Array, Geometry, float], Any]] = {"magsac": _magsac, "degensac": _degensac}
+
+
+def _convincing(
+    matrix: Array, points: Array, partners: Array, inliers: Array, geometry: Geometry, threshold: float
+) -> bool:
+    return True

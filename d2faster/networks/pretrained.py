@@ -1,0 +1,98 @@
+"""Starts a VGG network from ImageNet weights, or from the D2-Net authors' files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from d2faster.errors import ModelError
+from d2faster.networks.tensor_files import read_tensor_file, unreadable
+from d2faster.networks.vgg import TABLES, Conv, ConvLayer, VggNetwork
+
+DEFAULT_SOURCES = {"d2net": "vgg16", "faster-d2net": "vgg19"}
+TORCHVISION_FILES = {
+    "torchvision/vgg16": "https://download.pytorch.org/models/vgg16-397923af.pth",
+    "torchvision/vgg19": "https://download.pytorch.org/models/vgg19-dcbb9e9d.pth",
+}
+AUTHORS_PREFIX, IMAGENET_PREFIX = "dense_feature_extraction.model.", "features."
+
+
+def pretrained(name: str) -> VggNetwork:
+    """The network for ARCHITECTURE or ARCHITECTURE:SOURCE, as docs/models.md lists them."""
+    architecture, _, source = name.partition(":")
+    if source == "random":
+        return VggNetwork(architecture, "torch")
+    source = source or DEFAULT_SOURCES[architecture]
+    path = Path(source) if Path(source).is_file() else _download(architecture, source)
+    with unreadable(path):
+        return from_foreign_file(architecture, read_tensor_file(path)[0], source)
+
+
+def is_authors_file(contents: Mapping[str, Any]) -> bool:
+    return f"{AUTHORS_PREFIX}0.weight" in contents.get("model", ())
+
+
+def from_foreign_file(architecture: str, contents: Mapping[str, Any], source: str) -> VggNetwork:
+    """Fill a network from a VGG16 or VGG19 in torchvision's, timm's or the authors' layout."""
+    if is_authors_file(contents):  # their training script records the mode; their released files are all Caffe's
+        tensors, prefix = contents["model"], AUTHORS_PREFIX
+        network = VggNetwork(architecture, getattr(contents.get("args"), "preprocessing", "caffe"))
+    else:
+        tensors, prefix, network = contents, IMAGENET_PREFIX, VggNetwork(architecture, "torch")
+    depth = "faster-d2net" if f"{prefix}16.weight" in tensors else "d2net"
+    indices = _feature_indices(depth)
+    if (architecture, depth) == ("d2net", "faster-d2net"):
+        raise ModelError(f"{source}: holds a VGG19, and d2net is cut from VGG16")
+    for name, layer in network.layers.items():
+        if not isinstance(layer, ConvLayer):
+            continue
+        if name not in indices:  # VGG16 lacks conv3_4. Its input is never negative, so this passes it through.
+            nn.init.dirac_(layer.weight)
+            continue
+        for kind, parameter in layer.named_parameters():
+            _copy(tensors.get(f"{prefix}{indices[name]}.{kind}"), parameter, f"{source}: {name}")
+    return network
+
+
+def _feature_indices(architecture: str) -> dict[str, int]:
+    """Each convolution's place in torchvision's `features`, where a ReLU follows it."""
+    indices, index = {}, 0
+    for row in TABLES[architecture]:
+        indices[row.name] = index
+        index += 2 if isinstance(row, Conv) else 1
+    return indices
+
+
+@torch.no_grad()
+def _copy(stored: Tensor | None, parameter: Tensor, name: str) -> None:
+    """Faster D2-Net's conv4_1 is narrower than VGG's, and takes its first filters."""
+    if stored is None or stored[: len(parameter)].shape != parameter.shape:
+        raise ModelError(f"{name} is missing or misshapen; expected a VGG16 or VGG19 without batch normalisation")
+    parameter.copy_(stored[: len(parameter)])
+
+
+def _download(architecture: str, source: str) -> Path:
+    """The cached file of a named set of ImageNet weights."""
+    from huggingface_hub import hf_hub_download
+
+    repository = f"timm/{source}.tv_in1k" if source in DEFAULT_SOURCES.values() else source
+    if source not in TORCHVISION_FILES and not re.fullmatch(r"timm/\w[\w.-]*", repository):
+        known = ", ".join([*DEFAULT_SOURCES.values(), *TORCHVISION_FILES, "timm/NAME", "random"])
+        raise ModelError(f"{source}: neither a file nor a source of weights ({known})")
+    try:
+        if url := TORCHVISION_FILES.get(source):
+            path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)  # where torchvision keeps it
+            if not path.is_file():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.partition("-")[2])
+            return path
+        return Path(hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # the hub's client and urllib share no narrower base
+        substitute = ", or faster-d2net:vgg16 for a start derived from VGG16" if "vgg19" in source else ""
+        raise ModelError(
+            f"the ImageNet weights {repository} cannot be downloaded ({type(error).__name__}); "
+            f"use {architecture}:FILE for a copy on disk{substitute}"
+        ) from error

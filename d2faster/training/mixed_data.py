@@ -1,0 +1,148 @@
+"""MegaDepth mixed with screens, redrawn at each epoch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset
+
+from d2faster.errors import D2FasterError
+from d2faster.geometry import Box, rotation, translation
+from d2faster.images import to_grey
+from d2faster.resampling import rectify
+from d2faster.synthetic.chance import log_uniform
+from d2faster.synthetic.pairs import ScreenPair
+from d2faster.training.data import FreshNumbers, ScreenSources, loader
+from d2faster.training.megadepth.generated import write_scenes
+from d2faster.training.megadepth.pairs import photo_pair
+from d2faster.training.megadepth.scenes import PUBLIC_TEST_SCENES, Scene, survey
+from d2faster.training.warps import WarpedPair, pixel_grid, warp_by_homography
+
+INK_REACH = 25  # pixels
+MOST_LISTED = 10
+
+
+def screen_crops(rng: Random, pair: ScreenPair, size: int) -> WarpedPair:
+    """Crops around one widget, at slightly different scales. Blank parts are left without a warp."""
+    zoom = log_uniform(rng, 1.1, 2.4) / pair.density
+    center = rng.choice(pair.boxes).center if pair.boxes else (0, 0)
+    window = Box.window(center, (round(size / zoom),) * 2, pair.second)
+    to_second = translation(window.x, window.y) @ np.diag([1 / zoom, 1 / zoom, 1])
+    scale, shift = log_uniform(rng, 0.75, 1.33), [size / 2 + rng.uniform(-size, size) / 8 for _ in range(2)]
+    between = translation(*shift) @ rotation(rng.gauss(0, 1.5)) @ np.diag([scale, scale, 1])
+    between = between @ translation(-size / 2, -size / 2)
+    first = rectify(pair.first, np.linalg.inv(pair.homography) @ to_second @ between, (size, size))
+    edges = cv2.morphologyEx(to_grey(first), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    inked = torch.from_numpy(cv2.dilate(edges, np.ones((INK_REACH, INK_REACH), np.uint8)) > 12)
+    targets = warp_by_homography(pixel_grid(size), between).where(inked.view(-1, 1), torch.nan)
+    return WarpedPair.of(first, rectify(pair.second, to_second, (size, size)), targets, repetitive=True)
+
+
+@dataclass
+class MixedPairs(Dataset[dict[str, Any]]):
+    """Each number gives its own pair, whichever process asks for it."""
+
+    scenes: list[Scene]
+    screens: ScreenSources
+    screen_share: float
+    crop_size: int
+    length: int
+    seed: str
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        rng = Random(f"{self.seed} {number}")
+        if not self.scenes or rng.random() < self.screen_share:
+            return screen_crops(rng, self.screens.choose(rng).pair(rng), self.crop_size)._asdict()
+        return photo_pair(rng, rng.choice(self.scenes), self.crop_size)._asdict()
+
+
+class MixedData(LightningDataModule):
+    """Pairs of crops from MegaDepth and from screens. data/README.md shows the layouts.
+
+    Args:
+        megadepth: The download's folder. Not needed if screen_share is 1.
+        index: The folder of scene indexes, if it is not in its usual place.
+        overlap: The least and the most that two photos may share.
+        held_out_scenes: Never trained on. By default, those of the public benchmarks.
+        validation_scenes: Never trained on either.
+        skip_missing: Train on a partial download. Otherwise a missing file stops the run before it starts.
+        generated_scenes: Draw this many small scenes into the megadepth folder first, in place of a download.
+        screen_share: The share of pairs that are screens.
+        assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
+        screenshots: A folder of your own screenshots or photos, which need no labels.
+        screenshot_share: The share of screens that come from that folder.
+        crop_size: In pixels.
+        batch_size: Pairs in a batch, on each device.
+        pairs_per_epoch: Over all devices.
+        validation_pairs: They are the same at every epoch.
+        workers: Processes that prepare pairs for each device; with 0, the training process does.
+        seed: Settles all of the data.
+    """
+
+    def __init__(
+        self,
+        megadepth: Path | None = None,
+        index: Path | None = None,
+        overlap: tuple[float, float] = (0.5, 1),
+        held_out_scenes: Sequence[str] = PUBLIC_TEST_SCENES,
+        validation_scenes: Sequence[str] = ("0015", "0022"),
+        skip_missing: bool = False,
+        generated_scenes: int = 0,
+        screen_share: float = 0.5,
+        assets: Path | None = None,
+        screenshots: Path | None = None,
+        screenshot_share: float = 0.5,
+        crop_size: int = 256,
+        batch_size: int = 8,
+        pairs_per_epoch: int = 12_000,
+        validation_pairs: int = 256,
+        workers: int = 0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if not 0 <= screen_share <= 1 or (megadepth is None and screen_share < 1):
+            raise D2FasterError("give data.megadepth and a screen_share from 0 to 1, or set screen_share to 1")
+        self.megadepth, self.index, self.overlap = megadepth if screen_share < 1 else None, index, overlap
+        self.held_out, self.validation_scenes = {*held_out_scenes, *validation_scenes}, validation_scenes
+        self.skip_missing, self.generated_scenes = skip_missing, generated_scenes
+        self.batch_size, self.workers = batch_size, workers
+        shared = ScreenSources.of(assets, screenshots, screenshot_share), screen_share, crop_size
+        self.training_set = MixedPairs([], *shared, pairs_per_epoch, f"training {seed}")
+        self.validation_set = MixedPairs([], *shared, validation_pairs, "validation")
+
+    def prepare_data(self) -> None:
+        if self.megadepth and self.generated_scenes:
+            write_scenes(self.megadepth, self.generated_scenes, self.training_set.screens.assets)
+
+    def setup(self, stage: str) -> None:
+        if self.megadepth is None:
+            return
+        found = survey(self.megadepth, self.index, self.overlap)
+        if found.missing and not self.skip_missing:
+            raise D2FasterError(
+                f"{len(found.missing)} files are missing or unreadable: {'; '.join(found.missing[:MOST_LISTED])}. "
+                "`d2faster check-data` lists them all, and --data.skip_missing=true trains without them"
+            )
+        self.training_set.scenes = [scene for scene in found.scenes if scene.name not in self.held_out]
+        self.validation_set.scenes = [scene for scene in found.scenes if scene.name in self.validation_scenes]
+        if stage == "fit" and not self.training_set.scenes:
+            raise D2FasterError(
+                f"{self.megadepth}: nothing to train on: {len(found.scenes)} scenes are held out, "
+                f"and {len(found.without_pairs)} have no pair with an overlap in {self.overlap}"
+            )
+
+    def train_dataloader(self) -> DataLoader[dict[str, Any]]:
+        sampler = FreshNumbers.for_trainer(self.training_set, self.trainer)
+        return loader(self.training_set, self.batch_size, sampler, self.workers)
+
+    def val_dataloader(self) -> DataLoader[dict[str, Any]]:
+        return loader(self.validation_set, self.batch_size, None, self.workers)
