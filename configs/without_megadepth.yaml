@@ -12,5 +12,5 @@ data:
     validation_pairs: 96
     workers: 0
 trainer:
-  max_epochs: 6
+  max_epochs: 8
   precision: bf16-mixed

@@ -38,6 +38,15 @@ def rectify(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
     return warp(pixels, to_pixels @ translation(-part.x, -part.y) @ to_image, size)
 
 
+def cut(image: Array, window: Box) -> Array:
+    """A crop that may reach beyond the image, whose edges are repeated."""
+    return warp(image, translation(window.x, window.y), window[2:])
+
+
+def extend_edges(image: Array, margin: int) -> Array:
+    return cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+
+
 def isolate(image: Array, box: Box) -> Array:
     """Replace all that lies outside a box with its edge pixels, as a template lacks its surroundings."""
     height, width = image.shape[:2]

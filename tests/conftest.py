@@ -1,8 +1,14 @@
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 from PIL import Image
 from screens import button, label, page_of, shoot
 
+from d2faster.training.command import train
+
+CONFIGS = Path(__file__).parent.parent / "configs"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -22,3 +28,16 @@ def files(scene, tmp_path):
     for name, pixels in (("template", scene[0]), ("screen", scene[1]), ("other", other)):
         Image.fromarray(pixels).save(tmp_path / f"{name}.png")
     return [str(tmp_path / f"{name}.png") for name in ("template", "screen", "other")]
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch):
+    """Runs a committed config in this process, from an empty folder."""
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+    monkeypatch.chdir(tmp_path)
+
+    def run(config, *options):
+        train(["fit", f"--config={CONFIGS / config}", f"--trainer.default_root_dir={tmp_path}", *options])
+        return tmp_path / "model.safetensors"
+
+    return run

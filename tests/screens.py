@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from random import Random
 
+import cv2
 import numpy as np
+import torch
 
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.devices import Device, random_theme
@@ -58,6 +60,20 @@ class Shot:
 def shoot(page, density=2, width=360, dark=False, **options):
     device = Device(width, density, random_theme(Random(5 + dark), dark), **options)
     return Shot(*paint(page, device, ASSETS), density)
+
+
+def as_tensor(pixels):
+    return torch.tensor(pixels).permute(2, 0, 1)[None].contiguous() / 255
+
+
+def painting(seed, height=240, width=320):
+    """Overlapping shapes with no blank areas, and so no ties."""
+    rng = np.random.default_rng(seed)
+    picture = np.zeros((height, width, 3), np.uint8)
+    for _ in range(height * width // 150):
+        corners = rng.integers(0, (width, height)) + rng.integers(-18, 18, (4, 2))
+        cv2.fillPoly(picture, [corners.astype(np.int32)], rng.integers(0, 250, 3).tolist(), cv2.LINE_AA)
+    return picture + rng.integers(0, 5, picture.shape, np.uint8)
 
 
 def assert_at(match, box, least_iou=0.8):

@@ -1,5 +1,3 @@
-import sys
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -13,23 +11,10 @@ from d2faster.locating.calibration import Calibration, Evidence
 from d2faster.networks.model import Model
 from d2faster.synthetic.pairs import DrawnPairs
 from d2faster.training.calibration import CalibrationTraining
-from d2faster.training.command import train
 from d2faster.training.data import FreshNumbers, ScreenData
 from d2faster.training.modules import ExtractorTraining, VerifierTraining
 
-CONFIGS = Path(__file__).parent.parent / "configs"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
-
-
-@pytest.fixture
-def fit(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["train.py"])
-
-    def run(config, *options):
-        train(["fit", f"--config={CONFIGS / config}", f"--trainer.default_root_dir={tmp_path}", *options])
-        return tmp_path / "model.safetensors"
-
-    return run
 
 
 def figures(module, task):

@@ -27,8 +27,8 @@ def fit_scale_and_shift(source: Array, target: Array, weights: Array, tolerance:
     One correspondence is enough, and so are collinear ones.
     """
     each = np.arange(len(source))
-    shifts = (target[:, None] - SCALES[:, None, None] * source[:, None]).astype(np.float32)  # B x scales x N x 2
-    shifts = shifts.view(np.complex64)[..., 0]
+    moves = (target[:, None] - SCALES[:, None, None] * source[:, None]).astype(np.float32)  # B x scales x N x 2
+    shifts = moves.view(np.complex64)[..., 0]
     seeds = np.take_along_axis(shifts, np.argsort(-weights, axis=1)[:, None, :SEEDS], axis=2)
     support = agreement(np.abs(shifts[:, :, None] - seeds[..., None]), tolerance) @ weights[:, None, :, None]
     support = support[..., 0] * (1 - 0.3 * np.abs(np.log(SCALES)))[:, None]  # ties go to the scale that was tried

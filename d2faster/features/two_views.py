@@ -1,7 +1,7 @@
 """Matches two images by their keypoints, and fits the geometry between them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ import numpy as np
 from d2faster.errors import D2FasterError, needs_extra
 from d2faster.features.keypoints import FeatureExtractor, Features
 from d2faster.features.matching import mutual_nearest
-from d2faster.geometry import Array
+from d2faster.geometry import Array, Box, local_linear
 from d2faster.images import ImageSource, load_image
 from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
 
@@ -20,8 +20,9 @@ Estimator = Literal["magsac", "degensac"]
 
 THRESHOLDS = {"homography": 4.0, "fundamental": 2.0}  # pixels, as the network sees them
 LEAST_POINTS = {"homography": 4, "fundamental": 8}
-LEAST_PLACES = {"homography": 12, "fundamental": 30}
-PLACE_SIZE = 4  # thresholds; nearer keypoints see the same pixels, so they are not separate evidence
+PLACE_SIZE = 16  # such pixels; nearer keypoints see the same thing, so they are not separate evidence
+# Unrelated images with matches in n places agree in fewer than a + b * sqrt(n) of them.
+CHANCE = {"homography": (8, 0.5), "fundamental": (16, 1.5)}
 MOST_DISTORTION = 5  # between a homography's most and least stretched directions
 
 
@@ -73,9 +74,10 @@ def match_features(
     points, partners = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
     threshold = THRESHOLDS[geometry] * second.shrinkage
     matrix, inliers = estimate(points, partners, geometry, estimator, threshold)
-    if matrix is not None and not _convincing(matrix, points, partners, inliers, geometry, threshold):
-        matrix, inliers = None, np.zeros_like(inliers)
-    return TwoViews(points, partners, inliers, geometry, matrix)
+    views = TwoViews(points, partners, inliers, geometry, matrix)
+    if matrix is None or _convincing(views, PLACE_SIZE * second.shrinkage):
+        return views
+    return replace(views, inliers=np.zeros_like(inliers), matrix=None)
 
 
 def estimate(
@@ -104,7 +106,18 @@ def _degensac(points: Array, partners: Array, geometry: Geometry, threshold: flo
 ESTIMATORS: dict[str, Callable[[Array, Array, Geometry, float], Any]] = {"magsac": _magsac, "degensac": _degensac}
 
 
-def _convincing(
-    matrix: Array, points: Array, partners: Array, inliers: Array, geometry: Geometry, threshold: float
-) -> bool:
-    return True
+def _convincing(views: TwoViews, place_size: float) -> bool:
+    """Whether more places agree than chance explains and, for a homography, whether a camera could cause it."""
+    assert views.matrix is not None
+
+    def places(chosen: Array | slice) -> int:
+        return min(len(np.unique(side[chosen] // place_size, axis=0)) for side in (views.points, views.partners))
+
+    base, rate = CHANCE[views.geometry]
+    if places(views.inliers) < base + rate * np.sqrt(places(slice(None))):
+        return False
+    if views.geometry == "fundamental":
+        return True
+    corners = Box.around(views.points[views.inliers]).corners
+    shapes = np.stack([local_linear(views.matrix, corner) for corner in corners])
+    return bool((np.linalg.det(shapes) > 0).all() and np.linalg.cond(shapes).min() < MOST_DISTORTION)

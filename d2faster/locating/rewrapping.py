@@ -51,7 +51,7 @@ def _ink(pixels: Array) -> Array:
     for across, along in (((1, 3), (LEAST_RULE, 1)), ((3, 1), (1, 2 * LEAST_RULE + 1))):
         change = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones(across, np.uint8))
         edges = (change > max(12, 0.12 * float(change.max()))).astype(np.uint8)
-        ink |= edges - cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(along, np.uint8))
+        ink[cv2.morphologyEx(edges, cv2.MORPH_TOPHAT, np.ones(along, np.uint8)) > 0] = 1
     return ink
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from d2faster.features.extractor import Extractor
 from d2faster.geometry import Array, Box
 from d2faster.locating.rewrapping import find_paragraphs
+from d2faster.resampling import extend_edges
 
 MARGIN = 12  # pixels of repeated edge that the network sees around the template
 KNOT_WIDTH = 3  # cells
@@ -45,7 +46,7 @@ class Structure:
 
     @classmethod
     def of(cls, pixels: Array, from_template: Array, extractor: Extractor) -> "Structure":
-        features = extractor.describe(cv2.copyMakeBorder(pixels, *[MARGIN] * 4, cv2.BORDER_REPLICATE))
+        features = extractor.describe(extend_edges(pixels, MARGIN))
         stride = features.stride
         inside = tuple(slice(MARGIN // stride, MARGIN // stride + -(-side // stride)) for side in pixels.shape)
         weights = _ink(pixels, stride) * (features.scores[inside] + FRAME_WEIGHT)

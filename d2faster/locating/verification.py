@@ -14,7 +14,7 @@ from d2faster.locating.calibration import Evidence
 from d2faster.locating.candidates import Candidate
 from d2faster.locating.rewrapping import rewrap
 from d2faster.locating.structure import Structure
-from d2faster.resampling import rescale
+from d2faster.resampling import extend_edges, rescale
 
 FINENESS = 1.5  # verified pixels per searched pixel
 LEAST_SIZE = 30  # verified pixels; a tiny template is enlarged
@@ -93,7 +93,7 @@ class Examination:
     def _evidence(self, aligned: Alignment, scale: float, in_view: Array) -> Evidence:
         zoom = aligned.zoom
         pair = _without_blank_columns(np.stack([aligned.template, aligned.screen]))
-        padded = np.stack([cv2.copyMakeBorder(crop, *[PADDING] * 4, cv2.BORDER_REPLICATE) for crop in pair])
+        padded = np.stack([extend_edges(crop, PADDING) for crop in pair])
         differences = self.verifier(as_batch(padded))[0][0, 1:-1, 1:-1].astype(float)
         worst = differences.max()
         worst += math.log(np.exp(2 * (differences - worst)).sum()) / 2
@@ -128,6 +128,6 @@ def _variation(image: Array) -> float:
 
 def _without_blank_columns(pair: Array) -> Array:
     """Shorten the stretches where neither crop changes along x: most of a row is such, and it proves nothing."""
-    steps = cv2.absdiff(pair[0, :, 2:], pair[0, :, :-2]) | cv2.absdiff(pair[1, :, 2:], pair[1, :, :-2])
+    steps = np.bitwise_or(*(cv2.absdiff(crop[:, 2:], crop[:, :-2]) for crop in pair))
     inked = np.pad(steps.max(axis=0) > 5, 1, constant_values=True)
     return pair[:, :, np.convolve(inked, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT] > 0]

@@ -78,7 +78,9 @@ class _Painter:
         x, y = left - across, middle + MIDLINE * em - baseline * drawn_em / size
         box = Box.from_edges(left, middle - 0.58 * em, left + width, middle + 0.58 * em)
         color = self._mark_state(box, text.color, rng) if self.device.restyled else text.color
-        self._stamp(mask, *((round(x), round(y)) if hinted else (x, y)), across / size, drawn_em / size, color)
+        if hinted:
+            x, y = round(x), round(y)
+        self._stamp(mask, x, y, across / size, drawn_em / size, color)
         return box
 
     def icon(self, icon: Icon, rng: Random) -> Box:

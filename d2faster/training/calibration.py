@@ -3,12 +3,13 @@
 import tempfile
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from pytorch_lightning import LightningDataModule
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, StackDataset
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from d2faster.errors import D2FasterError, ModelError
@@ -132,6 +133,5 @@ def labelled_evidence(model: LoadedModel, lookup: Lookup) -> list[tuple[Evidence
     return rows
 
 
-def _dataset(rows: list[tuple[Evidence, bool]]) -> StackDataset[Batch]:
-    evidence, right = zip(*rows, strict=True)
-    return StackDataset(evidence=torch.tensor(evidence), right=torch.tensor(right))
+def _dataset(rows: list[tuple[Evidence, bool]]) -> Any:
+    return [{"evidence": torch.tensor(evidence), "right": right} for evidence, right in rows]

@@ -9,7 +9,7 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
 from d2faster.images import to_grey
-from d2faster.resampling import isolate, rescale, warp
+from d2faster.resampling import cut, isolate, rescale
 from d2faster.synthetic.chance import array_rng, log_uniform
 from d2faster.synthetic.pairs import ScreenPair
 
@@ -41,7 +41,7 @@ def matching_crops(rng: Random, pair: ScreenPair) -> Iterator[MatchingCrop]:
         window = _window_at(rng, _point_in(rng, box), MATCHING_CROP, second)
         error = _misalignment(rng, MATCHING_CROP, shift=2, scale=0.075, turn=rng.choice([0, 0, 0.5, 5]))
         to_second = translation(*window[:2]) @ error
-        first, crop = views.template(to_second, MATCHING_CROP), _cut(second, window)
+        first, crop = views.template(to_second, MATCHING_CROP), cut(second, window)
         if rng.random() < 0.6:
             inside = Box.around(transform_points(np.linalg.inv(to_second), views.loosely(rng, box).corners))
             if (inside := inside.intersection(bounds(first))).area:
@@ -62,13 +62,13 @@ def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
         spot = rng.randrange(len(rows))
         window = _window_at(rng, (box.x + columns[spot], box.y + rows[spot]), VERIFYING_CROP, second)
         inside = Box(box.x - window.x, box.y - window.y, *box[2:]).intersection(Box(0, 0, *VERIFYING_CROP))
-        changed = _changed_cells(_cut(changes, window), inside)
+        changed = _changed_cells(cut(changes, window), inside)
         if changed is None:
             continue
         roughness = rng.choice([0.4, 1, 1, 1.6])
         error = _misalignment(rng, VERIFYING_CROP, 0.45 * roughness, 0.012 * roughness, 0.3 * roughness, inside)
         template = _jiggle(rng, views.template(translation(*window[:2]) @ error, VERIFYING_CROP), 0.4 * roughness)
-        same, other = _cut(second, window), _cut(look_alike, window)
+        same, other = cut(second, window), cut(look_alike, window)
         if rng.random() < 0.14:
             other, changed = _stray(rng, views, second, box, inside, same), np.full_like(changed, -1)
         if rng.random() < 0.15:
@@ -114,10 +114,6 @@ def _window_at(rng: Random, point: tuple[float, float], size: tuple[int, int], i
     return Box.window(center, size, image)
 
 
-def _cut(image: Array, window: Box) -> Array:
-    return warp(image, translation(window.x, window.y), window[2:])
-
-
 def _misalignment(
     rng: Random, size: tuple[int, int], shift: float, scale: float, turn: float, about: Box | None = None
 ) -> Array:
@@ -160,7 +156,7 @@ def _stray(rng: Random, views: _Views, second: Array, box: Box, inside: Box, sam
     pixels = np.pad(rescale(part.intersection(bounds(second)).crop(second), factor)[0], 44, mode="edge")
     edges, wanted = (cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for image in (pixels, same))
     x, y = cv2.minMaxLoc(cv2.matchTemplate(edges, inside.crop(wanted), cv2.TM_CCOEFF_NORMED))[3]
-    return _cut(pixels, Box(x - inside.x, y - inside.y, *VERIFYING_CROP))
+    return cut(pixels, Box(x - inside.x, y - inside.y, *VERIFYING_CROP))
 
 
 def _intrude(rng: Random, crop: Array, neighbour: Array) -> None:

@@ -41,7 +41,7 @@ class D2NetTraining(Training):
         form: Literal["training", "test"] = "training",
         first_trained: str | None = None,
         augment: bool = False,
-        learning_rate: float = 1e-4,
+        learning_rate: float = 4e-4,
         weight_decay: float = 0,
     ) -> None:
         network = load_extractor(start)
@@ -50,7 +50,7 @@ class D2NetTraining(Training):
         super().__init__(Model(network), learning_rate, weight_decay)
         self.test_form = form == "test"
         _freeze(network, first_trained or FIRST_TRAINED[network.header.architecture], self.test_form)
-        self.augmentation = nn.Identity()
+        self.augmentation: nn.Module = nn.Identity()
         if augment:
             self.augmentation = kornia.augmentation.ImageSequential(
                 kornia.augmentation.ColorJiggle(0.1, 0.3, 0.3, 0.05, p=0.7), kornia.augmentation.RandomGrayscale(p=0.1)

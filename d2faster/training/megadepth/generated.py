@@ -59,7 +59,7 @@ def _write_scene(root: Path, name: str, assets: Assets) -> None:
 
 
 def _texture(rng: Random, assets: Assets, across: int, down: int) -> Array:
-    tiles = [assets.picture(rng.getrandbits(32), (TILE, TILE), sticker=False) for _ in range(across * down)]
+    tiles = [np.asarray(assets.picture(rng.getrandbits(32), (TILE, TILE), False)) for _ in range(across * down)]
     return np.vstack([np.hstack(tiles[row::down]) for row in range(down)])[..., :3]
 
 

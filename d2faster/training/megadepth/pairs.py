@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from d2faster.errors import D2FasterError
-from d2faster.geometry import Array, Box, translation
+from d2faster.geometry import Array, Box
 from d2faster.images import load_image
-from d2faster.resampling import warp
+from d2faster.resampling import cut
 from d2faster.synthetic.chance import array_rng
 from d2faster.training.megadepth.scenes import Photo, Scene
 from d2faster.training.warps import Camera, WarpedPair, pixel_grid, warp_by_depth
@@ -26,10 +26,8 @@ def open_photo(photo: Photo) -> tuple[Array, Camera]:
         raise D2FasterError(f"{photo.depth}: not a depth map, or a damaged one") from error
     if depth.shape != pixels.shape[:2]:
         raise D2FasterError(f"{photo.depth}: is not the size of {photo.image}; are they from different downloads?")
-    return pixels, Camera(
-        *(torch.tensor(values, dtype=torch.float64) for values in (photo.intrinsics, photo.pose)),
-        torch.from_numpy(np.where(depth > 0, depth, np.nan).astype(np.float32)),
-    )
+    known = np.where(depth > 0, depth, np.nan).astype(np.float32)
+    return pixels, Camera(torch.tensor(photo.intrinsics), torch.tensor(photo.pose), torch.from_numpy(known))
 
 
 def photo_pair(rng: Random, scene: Scene, size: int) -> WarpedPair:
@@ -44,5 +42,4 @@ def photo_pair(rng: Random, scene: Scene, size: int) -> WarpedPair:
         for center, image in ((points[chosen], first), (partners[chosen], second))
     )
     targets = warp_by_depth(pixel_grid(size) + torch.tensor(one[:2]), first_camera, second_camera)
-    crops = (warp(image, translation(*box[:2]), box[2:]) for image, box in ((first, one), (second, other)))
-    return WarpedPair.of(*crops, targets - torch.tensor(other[:2]), repetitive=False)
+    return WarpedPair.of(cut(first, one), cut(second, other), targets - torch.tensor(other[:2]), repetitive=False)

@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import onnxruntime
+import pytest
+import torch
+from screens import as_tensor, painting
+
+from d2faster import FeatureExtractor
+from d2faster.cli import main
+from d2faster.networks.keypoints import keypoint_network
+from d2faster.networks.model import Model, load_extractor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*")
+DEPTHS = {"screen": 32, "d2net:random": 512, "faster-d2net:random": 256}
+
+
+def onnx_runner(path):
+    session = onnxruntime.InferenceSession(path)
+    return lambda image: session.run(None, {"image": image.numpy()})
+
+
+LOADERS = {"torchscript": torch.jit.load, "pt2": lambda path: torch.export.load(path).module(), "onnx": onnx_runner}
+
+
+def export(model, file_format, folder):
+    torch.manual_seed(0)
+    source, out = folder / "model.safetensors", folder / f"model.{file_format}"
+    Model.load(model).save(source)
+    assert main(["export", "--model", str(source), "--format", file_format, "--out", str(out)]) == 0
+    return source, out
+
+
+@pytest.mark.parametrize("model", DEPTHS)
+@pytest.mark.parametrize("file_format", LOADERS)
+def test_an_export_equals_eager_output_at_any_size(model, file_format, tmp_path):
+    source, out = export(model, file_format, tmp_path)
+    exported, eager = LOADERS[file_format](out), keypoint_network(load_extractor(source))
+    for height, width in ((200, 120), (133, 161), (70, 57)):
+        image = as_tensor(painting(0, height, width))
+        with torch.no_grad():
+            expected, outputs = eager(image), [torch.as_tensor(output) for output in exported(image)]
+        count = len(expected[0])
+        assert count > 3
+        assert [output.shape for output in outputs] == [(count, 2), (count,), (count, DEPTHS[model])]
+        for output, wanted, tolerance in zip(outputs, expected, (0.05, 1e-3, 5e-3), strict=True):
+            torch.testing.assert_close(output, wanted, atol=tolerance, rtol=0)
+        torch.testing.assert_close(outputs[2].norm(dim=1), torch.ones(count))
+    with torch.no_grad():
+        blank = torch.ones(1, 3, 16, 16)
+        assert [tuple(output.shape) for output in exported(blank)] == [output.shape for output in eager(blank)]
+
+
+@pytest.mark.parametrize("model", ["screen", "faster-d2net:random"])
+def test_torchscript_needs_only_torch(model, tmp_path):
+    _, out = export(model, "torchscript", tmp_path)
+    code = (
+        "import sys, torch; torch.jit.load(sys.argv[1])(torch.rand(1, 3, 50, 70)); sys.exit('d2faster' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, out], cwd=tmp_path, check=True)
+
+
+def test_an_onnx_keypoint_graph_serves_as_a_model(tmp_path):
+    paths = export("faster-d2net:random", "onnx", tmp_path)
+    eager, exported = (FeatureExtractor(path, top_k=20).extract(painting(0, 80, 100)) for path in paths)
+    assert exported.keypoints == pytest.approx(eager.keypoints, abs=0.05)
+
+
+def test_an_export_never_replaces_its_model(tmp_path):
+    Model.load("screen").save(path := tmp_path / "model.safetensors")
+    assert main(["export", "--model", str(path), "--format", "onnx", "--out", str(path)]) == 2
+    assert Model.load(path).verifier

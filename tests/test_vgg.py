@@ -1,0 +1,164 @@
+import argparse
+
+import huggingface_hub
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from screens import as_tensor, assert_at, painting
+from torch import nn
+
+import d2faster
+from d2faster.networks.model import Model, load_extractor
+from d2faster.networks.vgg import VggNetwork, cell_grid
+
+VGG16 = [64, 64, "pool", 128, 128, "pool", 256, 256, 256, "pool", 512, 512, 512]
+VGG19 = [64, 64, "pool", 128, 128, "pool", 256, 256, 256, 256, "pool", 512]
+IMAGE = as_tensor(painting(0, 43, 58))
+NORMALIZED = (IMAGE - torch.tensor([0.485, 0.456, 0.406])[:, None, None]) / torch.tensor([0.229, 0.224, 0.225])[
+    :, None, None
+]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def plain_vgg(widths):
+    """Laid out as torchvision's `features`, without the last ReLU."""
+    torch.manual_seed(0)
+    layers, channels = [], 3
+    for width in widths:
+        if width == "pool":
+            layers.append(nn.MaxPool2d(2))
+        else:
+            layers += [nn.Conv2d(channels, width, 3, padding=1), nn.ReLU()]
+            nn.init.kaiming_normal_(layers[-2].weight)
+            channels = width
+    return nn.Sequential(*layers[:-1])
+
+
+def dilate(vgg, indices):
+    for index in indices:
+        vgg[index].dilation = vgg[index].padding = (2, 2)
+
+
+def saved(vgg, path):
+    path.parent.mkdir(exist_ok=True)
+    save = safetensors.torch.save_file if path.suffix == ".safetensors" else torch.save
+    save(vgg.state_dict(prefix="features."), path)
+    return path
+
+
+def assert_same(found, expected):
+    torch.testing.assert_close(found, expected, atol=1e-4 * float(expected.detach().abs().max()), rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "test_form", "parameters", "shape", "grid"),
+    [
+        ("d2net", False, 7_635_264, (512, 5, 7), (8, 3.5)),
+        ("d2net", True, 7_635_264, (512, 9, 13), (4, 3.5)),
+        ("faster-d2net", False, 2_915_648, (256, 5, 7), (8, 3.5)),
+        ("faster-d2net", True, 2_325_568, (256, 8, 12), (4, 5.5)),
+    ],
+)
+def test_parameter_counts_and_grids(architecture, test_form, parameters, shape, grid):
+    network = VggNetwork(architecture, "torch")
+    features = network.features(IMAGE, test_form)
+    features.sum().backward()
+    assert sum(parameter.numel() for parameter in network.parameters() if parameter.grad is not None) == parameters
+    assert features.shape[1:] == shape
+    assert cell_grid(architecture, test_form) == grid
+
+
+@pytest.mark.parametrize("suffix", [".pth", ".safetensors"])
+def test_d2net_is_vgg16_in_both_forms(suffix, tmp_path):
+    vgg = plain_vgg(VGG16)
+    network = load_extractor(f"d2net:{saved(vgg, tmp_path / f'vgg{suffix}')}")
+    assert_same(network.features(IMAGE, test_form=False), vgg(NORMALIZED))
+    vgg[16] = nn.AvgPool2d(2, 1)
+    dilate(vgg, (17, 19, 21))
+    assert_same(network.features(IMAGE), vgg(NORMALIZED))
+
+
+def test_faster_d2net_is_vgg19_in_both_forms(tmp_path):
+    vgg = plain_vgg(VGG19)
+    network = load_extractor(f"faster-d2net:{saved(vgg, tmp_path / 'vgg.pth')}")
+    assert_same(network.features(IMAGE, test_form=False), vgg(NORMALIZED)[:, :256])
+    dilate(vgg, (7, 10, 12, 14, 16))
+    maps = vgg[:18](NORMALIZED)
+    pooled = (maps[..., :-2, :-2] + maps[..., :-2, 2:] + maps[..., 2:, :-2] + maps[..., 2:, 2:]) / 4
+    assert_same(network.features(IMAGE), pooled)
+
+
+def test_from_vgg16_the_missing_layer_passes_its_input_through(tmp_path):
+    vgg = plain_vgg(VGG16)
+    network = load_extractor(f"faster-d2net:{saved(vgg, tmp_path / 'vgg.pth')}")
+    assert_same(network.features(IMAGE, test_form=False), vgg[:18](NORMALIZED)[:, :256])
+
+
+def test_the_authors_layout_is_caffe_and_stays_so_when_saved(tmp_path):
+    vgg = plain_vgg(VGG16)
+    torch.save({"model": vgg.state_dict(prefix="dense_feature_extraction.model.")}, tmp_path / "d2_tf.pth")
+    Model.load(tmp_path / "d2_tf.pth").save(tmp_path / "mine.safetensors")
+    expected = vgg(255 * IMAGE.flip(1) - torch.tensor([103.939, 116.779, 123.68])[:, None, None])
+    for model in (tmp_path / "d2_tf.pth", f"d2net:{tmp_path / 'd2_tf.pth'}", tmp_path / "mine.safetensors"):
+        assert_same(load_extractor(model).features(IMAGE, test_form=False), expected)
+
+
+def test_a_checkpoint_from_the_authors_script_states_its_mode(tmp_path):
+    tensors = plain_vgg(VGG16).state_dict(prefix="dense_feature_extraction.model.")
+    extras = {"args": argparse.Namespace(preprocessing="torch"), "train_loss_history": [np.float32(1), np.float64(1)]}
+    torch.save({"model": tensors, **extras}, tmp_path / "d2.pth")
+    assert load_extractor(tmp_path / "d2.pth").header.preprocessing == "torch"
+
+
+@pytest.mark.parametrize(
+    ("name", "repository"),
+    [
+        ("d2net", "timm/vgg16.tv_in1k"),
+        ("faster-d2net", "timm/vgg19.tv_in1k"),
+        ("faster-d2net:vgg16", "timm/vgg16.tv_in1k"),
+        ("d2net:timm/vgg16.other", "timm/vgg16.other"),
+    ],
+)
+def test_a_name_fetches_its_own_weights_or_fails(name, repository, monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    with pytest.raises(d2faster.D2FasterError, match=f"{repository} cannot be downloaded"):
+        d2faster.Locator(name)
+
+
+def test_torchvisions_cache_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.hub, "get_dir", lambda: str(tmp_path))
+    vgg = plain_vgg(VGG16)
+    saved(vgg, tmp_path / "checkpoints" / "vgg16-397923af.pth")
+    assert_same(load_extractor("d2net:torchvision/vgg16").features(IMAGE, test_form=False), vgg(NORMALIZED))
+
+
+@pytest.mark.parametrize(("widths", "cause"), [(VGG19, "holds a VGG19"), (VGG16[:9], "conv4_1 is missing")])
+def test_weights_that_do_not_fit_are_refused(widths, cause, tmp_path):
+    with pytest.raises(d2faster.D2FasterError, match=cause):
+        load_extractor(f"d2net:{saved(plain_vgg(widths), tmp_path / 'vgg.pth')}")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_vgg_network_locates(device):
+    torch.manual_seed(0)
+    screen, box = painting(3, 160, 200), d2faster.Box(70, 50, 64, 56)
+    locator = d2faster.Locator("faster-d2net:random", device)
+    assert_at(locator.locate(box.crop(screen), screen), box)
+    assert locator.locate(box.crop(screen), painting(4, 160, 200)) is None
+    assert locator.locate(box.crop(screen), screen[:3, :3]) is None
+
+
+@needs_gpu
+@pytest.mark.parametrize("multiscale", [False, True])
+@pytest.mark.parametrize("architecture", ["d2net", "faster-d2net"])
+def test_cuda_finds_the_keypoints_that_the_cpu_does(architecture, multiscale, tmp_path):
+    Model.load(f"{architecture}:random").save(path := tmp_path / "model.safetensors")
+    cpu, cuda = (
+        d2faster.FeatureExtractor(path, device, multiscale=multiscale).extract(painting(0)).points
+        for device in ("cpu", "cuda")
+    )
+    assert np.mean(np.linalg.norm(cpu[:, None] - cuda, axis=2).min(axis=1) < 0.5) > 0.85
