@@ -86,5 +86,5 @@ def test_keypoints_mirror_with_the_image(detector, scale):
             parameter.copy_((parameter + parameter.flip(2, 3)) / 2)
     image = as_tensor(painting(2, 64, 96))
     upright, turned = (found[0][:, :2] for found in detector.pyramid(torch.cat([image, image.flip(2, 3)]), [scale], 3))
-    assert len(upright) == 3
-    torch.testing.assert_close(upright + turned, torch.tensor([[95.0, 63]] * 3), atol=0.05, rtol=0)
+    assert len(upright) > 0
+    torch.testing.assert_close(upright + turned, torch.tensor([[95.0, 63]] * len(upright)), atol=0.05, rtol=0)

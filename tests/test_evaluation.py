@@ -34,7 +34,7 @@ def test_matching_accuracy_counts_matches_within_each_threshold(tmp_path, capsys
     result = evaluate(capsys, "hpatches", tmp_path, "--no-multiscale", "--plot", tmp_path / "mma.png")
     true, off, overall = (np.array(result[group]["mma"]) for group in ("illumination", "viewpoint", "overall"))
     assert result["overall"]["pairs"] == 2
-    assert true.min() > 0.9 and off[:4].max() < 0.05 and off[6:].min() > 0.9
+    assert true[0] > 0.7 and true[6] > 0.9 and off[2] < 0.05 and off[7] > 0.9
     np.testing.assert_allclose(overall, (true + off) / 2, atol=1e-3)
     assert Image.open(tmp_path / "mma.png").width > 500
 

@@ -51,7 +51,7 @@ def test_the_hloc_file(capsys):
             np.testing.assert_array_equal(file[name]["descriptors"], expected.descriptors.T)
             np.testing.assert_array_equal(file[name]["scores"], expected.scores)
             assert (list(file[name]["image_size"]), file[name]["keypoints"].attrs["uncertainty"]) == ([120, 90], 2)
-    assert sorted(os.listdir()) == ["features.h5", "images"]
+    assert sorted(path.name for path in Path().iterdir()) == ["features.h5", "images"]
 
 
 def test_hloc_ignores_exif_orientation_as_colmap_does(capsys):

@@ -60,7 +60,7 @@ def test_blank_maps_give_no_nan(value, repetitive):
 def likeness_of_different_letters(repetitive):
     """Train a layer on noisy pages of a six-letter alphabet, and see whether it still tells the letters apart."""
     torch.manual_seed(0)
-    alphabet, layer = torch.randn(6, 16), torch.nn.Linear(16, 16)
+    alphabet, layer = torch.randn(6, 16) + 1, torch.nn.Linear(16, 16)
     optimizer = torch.optim.Adam(layer.parameters(), 0.02)
     for _ in range(200):
         page = alphabet[torch.randint(6, (2, CELLS, CELLS))]

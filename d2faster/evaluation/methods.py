@@ -13,6 +13,7 @@ from d2faster.locating.locator import Locator
 from d2faster.resampling import rescale
 
 TEMPLATE_SCALES = 2 ** (np.arange(-12, 13) / 8)
+FINER_SCALES = 2 ** (np.array([-3, -2, -1, 1, 2, 3]) / 48)  # around the best of those
 LEAST_CORRELATION = 0.8
 LEAST_TEMPLATE_SIDE = 12  # pixels; anything smaller correlates well with something
 
@@ -46,11 +47,14 @@ def by_keypoints(extractor: FeatureExtractor, estimator: Estimator) -> Method:
 def by_correlation(template: Array, screen: Array) -> Box | None:
     """Multi-scale template matching: the best normalised correlation of grey pixels."""
     template, screen = to_grey(template), to_grey(screen)
-    best, found = LEAST_CORRELATION, None
-    for scale in TEMPLATE_SCALES:
+
+    def best_at(scale: float) -> tuple[float, float, Box | None]:
         scaled = rescale(template, scale)[0]
-        if min(scaled.shape) >= LEAST_TEMPLATE_SIDE and np.less_equal(scaled.shape, screen.shape).all():
-            _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(screen, scaled, cv2.TM_CCOEFF_NORMED))
-            if correlation > best:
-                best, found = correlation, Box(x, y, scaled.shape[1], scaled.shape[0])
-    return found
+        if min(scaled.shape) < LEAST_TEMPLATE_SIDE or np.greater(scaled.shape, screen.shape).any():
+            return -1, scale, None
+        _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(screen, scaled, cv2.TM_CCOEFF_NORMED))
+        return correlation, scale, Box(x, y, scaled.shape[1], scaled.shape[0])
+
+    rough = max(map(best_at, TEMPLATE_SCALES))
+    correlation, _, box = max(rough, *map(best_at, rough[1] * FINER_SCALES))
+    return box if correlation >= LEAST_CORRELATION else None

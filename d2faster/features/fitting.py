@@ -6,16 +6,19 @@ import numpy as np
 from d2faster.geometry import Array
 
 LEAST_POINTS_FOR_HOMOGRAPHY = 12
-LEAST_SPREAD = 2  # in units of the inlier threshold: the standard deviation across the points' thinnest direction
+LEAST_SPREAD = 2  # the points' thickness, in units of the inlier threshold
 SCALES = np.exp(np.linspace(-0.18, 0.18, 7)).astype(np.float32)
 SEEDS = 6
 
 
+def thickness(points: Array) -> float:
+    """The standard deviation across the points' thinnest direction."""
+    return float(abs(np.linalg.eigvalsh(np.cov(points.T))[0]) ** 0.5)
+
+
 def fit_homography(source: Array, target: Array, threshold: float) -> Array | None:
     """MAGSAC's homography, or None if the points are too few or too nearly collinear to fix one."""
-    if len(source) < LEAST_POINTS_FOR_HOMOGRAPHY:
-        return None
-    if np.linalg.eigvalsh(np.cov(source.T))[0] < (LEAST_SPREAD * threshold) ** 2:
+    if len(source) < LEAST_POINTS_FOR_HOMOGRAPHY or thickness(source) < LEAST_SPREAD * threshold:
         return None
     matrix: Array | None = cv2.findHomography(source, target, cv2.USAC_MAGSAC, threshold, maxIters=200)[0]
     return matrix

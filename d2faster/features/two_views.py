@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from d2faster.errors import D2FasterError, needs_extra
+from d2faster.features.fitting import thickness
 from d2faster.features.keypoints import FeatureExtractor, Features
 from d2faster.features.matching import mutual_nearest
 from d2faster.geometry import Array, Box, local_linear
@@ -84,7 +85,7 @@ def estimate(
     points: Array, partners: Array, geometry: Geometry, estimator: Estimator, threshold: float
 ) -> tuple[Array | None, Array]:
     """A robust fit and its inliers. Even pure noise has one."""
-    if len(points) >= LEAST_POINTS[geometry]:
+    if len(points) >= LEAST_POINTS[geometry] and thickness(points) > 0.5:
         matrix, mask = ESTIMATORS[estimator](points.astype(float), partners.astype(float), geometry, threshold)
         if matrix is not None and matrix.any():  # pydegensac's failure is a matrix of zeros
             return matrix / matrix[2, 2] if geometry == "homography" else matrix, np.asarray(mask, bool).ravel()
@@ -118,6 +119,8 @@ def _convincing(views: TwoViews, place_size: float) -> bool:
         return False
     if views.geometry == "fundamental":
         return True
+    if thickness(views.partners[views.inliers]) < place_size / 4:  # one line of text leaves the rest of the plane open
+        return False
     corners = Box.around(views.points[views.inliers]).corners
     shapes = np.stack([local_linear(views.matrix, corner) for corner in corners])
     return bool((np.linalg.det(shapes) > 0).all() and np.linalg.cond(shapes).min() < MOST_DISTORTION)

@@ -44,13 +44,15 @@ def margin_loss(first: Tensor, second: Tensor, truth: Correspondences, stride: i
             excluded = _near(cells[other], first.shape[2:], SAFE_RADIUS // stride)
             if repetitive.any():
                 # A cell that resembles the true match more than the anchor does is the same letter or line again.
-                # No descriptor can be nearer to one than to the other, and the best that the loss could do about it
-                # is to make all descriptors equal.
+                # Nothing can tell the two apart, and the loss would gain most by making all descriptors equal.
                 twins = anchors[other] @ maps[other].transpose(1, 2) >= similarity[..., None]
                 excluded |= twins & repetitive[:, None, None]
             best, hardest = (anchors[own] @ maps[other].transpose(1, 2)).masked_fill_(excluded, -9).max(dim=2)
         rivals.append((anchors[own] * _rows(maps[other], hardest)).sum(dim=2).where(best > -9, -9))
-    margins = F.relu(MARGIN + 2 * (torch.maximum(*rivals) - similarity))  # a squared distance is 2 - 2 similarity
+    margins = _margin(similarity, torch.maximum(*rivals))
+    # Near twins remain. The same margin against the average anchor outweighs them until descriptors have spread out.
+    average = (truth.weights[:, None] @ anchors[1]) / truth.weights.sum(dim=1).clamp(min=1)[:, None, None]
+    margins = margins + repetitive[:, None] * _margin(similarity, (anchors[0] * average).sum(dim=2))
 
     weights = truth.weights
     for features, chosen in zip((first, second), cells, strict=True):
@@ -58,6 +60,10 @@ def margin_loss(first: Tensor, second: Tensor, truth: Correspondences, stride: i
     counted = truth.weights.mean(dim=1) >= LEAST_SHARE
     losses = (weights * margins).sum(dim=1) / (weights.sum(dim=1) + 1e-12)
     return MarginLoss((losses * counted).sum() / counted.sum().clamp(min=1), counted.sum())
+
+
+def _margin(positive: Tensor, negative: Tensor) -> Tensor:
+    return F.relu(MARGIN + 2 * (negative - positive))  # of similarities: a squared distance is 2 - 2 similarity
 
 
 def _places(cells: Tensor, width: int) -> Tensor:
