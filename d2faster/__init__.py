@@ -3,24 +3,35 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from d2faster.errors import D2FasterError
+from d2faster.errors import AmbiguousError, CaptureError, D2FasterError, NotFoundError, StillVisibleError
 
 if TYPE_CHECKING:
+    from d2faster.automation.screen import Screen
     from d2faster.features.keypoints import FeatureExtractor, Features
     from d2faster.features.two_views import TwoViews, match
     from d2faster.geometry import Box
-    from d2faster.locating.locator import Locator, locate, locate_all
+    from d2faster.locating.explanation import Explanation
+    from d2faster.locating.locator import Locator, explain, locate, locate_all
     from d2faster.locating.match import Match
+    from d2faster.locating.template import Template
 
 __version__ = "0.1.0"
 __all__ = [
+    "AmbiguousError",
     "Box",
+    "CaptureError",
     "D2FasterError",
+    "Explanation",
     "FeatureExtractor",
     "Features",
     "Locator",
     "Match",
+    "NotFoundError",
+    "Screen",
+    "StillVisibleError",
+    "Template",
     "TwoViews",
+    "explain",
     "locate",
     "locate_all",
     "match",
@@ -28,15 +39,19 @@ __all__ = [
 
 # Loaded on first use, so that `d2faster --help` imports no numerical library.
 _HOMES = {
-    "Box": "geometry",
+    "Screen": "automation.screen",
     "FeatureExtractor": "features.keypoints",
     "Features": "features.keypoints",
     "TwoViews": "features.two_views",
     "match": "features.two_views",
-    "Match": "locating.match",
+    "Box": "geometry",
+    "Explanation": "locating.explanation",
     "Locator": "locating.locator",
+    "explain": "locating.locator",
     "locate": "locating.locator",
     "locate_all": "locating.locator",
+    "Match": "locating.match",
+    "Template": "locating.template",
 }
 
 

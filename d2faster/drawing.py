@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from d2faster.geometry import Array
-from d2faster.resampling import rescale
+from d2faster.geometry import Array, Box
+from d2faster.resampling import cut, rescale
 
 MARK, HALO, GAP = (255, 32, 160), (255, 255, 255), (128, 128, 128)
 RIGHT, WRONG = (0, 220, 90), (240, 50, 50)
@@ -34,7 +34,17 @@ def draw_correspondences(first: Array, second: Array, points: Array, partners: A
     return picture
 
 
+def stacked(pictures: Sequence[Array], size: tuple[int, int]) -> Array:
+    """Pictures one above the other on a panel of this width and height, each as large as its share allows."""
+    panel, share = np.full((size[1], size[0], 3), GAP, np.uint8), size[1] // len(pictures)
+    for number, picture in enumerate(pictures):
+        fitted = rescale(picture, 0.9 * min(size[0] / picture.shape[1], share / len(picture)))[0]
+        Box.window((size[0] / 2, (number + 0.5) * share), (fitted.shape[1], len(fitted)), panel).crop(panel)[:] = fitted
+    return panel
+
+
 def side_by_side(pictures: Sequence[Array], height: int) -> Array:
     gap = np.full((height, height // 40, 3), GAP, np.uint8)
-    parts = [part for picture in pictures for part in (rescale(picture, height / len(picture))[0], gap)]
+    scaled = (rescale(picture, height / len(picture))[0] for picture in pictures)
+    parts = [part for picture in scaled for part in (cut(picture, Box(0, 0, picture.shape[1], height)), gap)]
     return np.hstack(parts[:-1])

@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +12,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from d2faster.errors import ImageError
 from d2faster.files import write_atomically
-from d2faster.geometry import Array
+from d2faster.geometry import Array, Box, bounds
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | Array
 Mode = Literal["L", "RGB"]
 
 MAX_PIXELS = 80_000_000  # an 8K screen has 33 million, a 1440x20000 scrolling capture 29 million
@@ -21,21 +21,57 @@ FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "ICO")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm")
 
 
-def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bool = True) -> Array:
-    """8-bit pixels, grey (H x W) or RGB (H x W x 3). `role` names a source that has no path.
+@dataclass(frozen=True)
+class Picture:
+    """A decoded, opaque image. Converting all of it can cost more than a look-up, so parts are converted on demand."""
 
-    Without `upright`, EXIF orientation is ignored, as it is in COLMAP's reconstructions.
-    """
+    data: Image.Image | Array
+    opacity: Array | None = None  # what its alpha channel was, if that varied
+
+    @property
+    def bounds(self) -> Box:
+        return bounds(self.data) if isinstance(self.data, np.ndarray) else Box(0, 0, *self.data.size)
+
+    def pixels(self, mode: Mode, box: Box | None = None) -> Array:
+        """8-bit pixels, grey (H x W) or RGB (H x W x 3)."""
+        box = box or self.bounds
+        if isinstance(self.data, np.ndarray):
+            image = Image.fromarray(box.crop(self.data))
+        else:
+            image = self.data if box == self.bounds else self.data.crop((box.x, box.y, box.right, box.bottom))
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+
+    def grey_rows(self, count: int) -> Array:
+        """About this many rows, evenly spread."""
+        _, _, width, height = self.bounds
+        step = max(1, height // count)
+        if isinstance(self.data, np.ndarray):
+            return Picture(self.data[step // 2 :: step][: height // step]).pixels("L")
+        rows = self.data.resize((width, height // step), Image.Resampling.NEAREST, (0, 0, width, height // step * step))
+        return Picture(rows).pixels("L")
+
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | Array | Picture
+
+
+def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bool = True) -> Array:
+    return load_picture(source, role, upright).pixels(mode)
+
+
+def load_picture(source: ImageSource, role: str = "image", upright: bool = True) -> Picture:
+    """`role` names a source that has no path. Without `upright`, EXIF orientation is ignored, as COLMAP ignores it."""
     name = name_of(source, role)
     try:
+        if isinstance(source, Picture):
+            return source
         if isinstance(source, np.ndarray):
-            return _from_array(source, mode, name)
+            return _from_array(source, name)
         if isinstance(source, Image.Image):
-            return _from_pillow(source, mode, name, upright)
+            return _from_pillow(source, name, upright)
         if not isinstance(source, str | os.PathLike | bytes):
             raise ImageError(f"{name}: expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
-            return _from_pillow(image, mode, name, upright)
+            return _from_pillow(image, name, upright)
     except UnidentifiedImageError as error:
         raise ImageError(f"{name}: not an image in a supported format ({', '.join(FORMATS)})") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -57,9 +93,12 @@ def save_image(path: Path, pixels: Array) -> None:
     image_format = Image.registered_extensions().get(path.suffix.lower())
     if image_format not in FORMATS:
         raise ImageError(f"{path}: name the picture with an image extension, such as .png")
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, image_format)
-    write_atomically(path, buffer.getvalue())
+    write_atomically(path, encode_image(pixels, image_format))
+
+
+def encode_image(pixels: Array, image_format: str) -> bytes:
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), image_format)
+    return buffer.getvalue()
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -78,30 +117,33 @@ def _check_size(width: int, height: int, name: str) -> None:
         raise ImageError(f"{name}: {width}x{height} is larger than the limit of {MAX_PIXELS:,} pixels")
 
 
-def _from_pillow(image: Image.Image, mode: Mode, name: str, upright: bool = True) -> Array:
+def _from_pillow(image: Image.Image, name: str, upright: bool = True) -> Picture:
     _check_size(*image.size, name)
+    image.load()
     if upright and image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Pillow's conversion would clip 16-bit grey, not scale it
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        levels = np.asarray(image)
+        opaque = levels != image.info.get("transparency", -1)
+        image = Image.fromarray(np.dstack([levels >> 8, 255 * opaque]).astype(np.uint8))
     if image.has_transparency_data:
-        image = _flatten(image.convert("RGBA"))
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+        return _flatten(image if image.mode == "RGBA" else image.convert("RGBA"))
+    return Picture(image if image.mode in ("L", "RGB") else image.convert("RGB"))
 
 
-def _flatten(image: Image.Image) -> Image.Image:
+def _flatten(image: Image.Image) -> Picture:
     """Lay an image on white, or on black if it is light itself, so that its outline stays visible."""
     alpha = image.getchannel("A")
     opacity = np.asarray(alpha)
     if opacity.min() == opacity.max():  # some capture tools leave the whole channel at zero
-        return image
+        return Picture(image)
     light = cv2.mean(np.asarray(image.convert("L")), cv2.compare(opacity, opacity.max() / 2, cv2.CMP_GT))[0] > 170
     backdrop = Image.new("RGB", image.size, "black" if light else "white")
     backdrop.paste(image, mask=alpha)
-    return backdrop
+    return Picture(backdrop, opacity)
 
 
-def _from_array(array: Array, mode: Mode, name: str) -> Array:
+def _from_array(array: Array, name: str) -> Picture:
     if not array.size:
         raise ImageError(f"{name}: is an empty array of shape {array.shape}")
     if array.ndim == 3 and array.shape[2] == 1:
@@ -115,4 +157,4 @@ def _from_array(array: Array, mode: Mode, name: str) -> Array:
         array = np.rint(array * 255).astype(np.uint8)
     elif array.dtype != np.uint8:
         raise ImageError(f"{name}: expected uint8, uint16 or floats from 0 to 1; convert this {array.dtype} array")
-    return _from_pillow(Image.fromarray(array), mode, name)
+    return _flatten(Image.fromarray(array)) if array.shape[2:] == (4,) else Picture(array)

@@ -13,6 +13,7 @@ SHIPPED_MODELS = ("screen",)
 PRETRAINED_MODELS = ("faster-d2net", "d2net")
 DEFAULT_MODEL = "screen"
 MATCHING_KEYPOINTS = 8192  # what `match` keeps of each image
+VERIFIER_STRIDE = 4
 DENSE_OUTPUTS = ("descriptors", "scores")
 KEYPOINT_OUTPUTS = ("keypoints", "scores", "descriptors")
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"

@@ -47,6 +47,11 @@ def extend_edges(image: Array, margin: int) -> Array:
     return cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
 
 
+def fill(image: Array, hole: Array) -> Array:
+    """Continue an image smoothly over the pixels where `hole` is not 0."""
+    return cv2.inpaint(np.ascontiguousarray(image), hole, 2, cv2.INPAINT_TELEA)
+
+
 def isolate(image: Array, box: Box) -> Array:
     """Replace all that lies outside a box with its edge pixels, as a template lacks its surroundings."""
     height, width = image.shape[:2]

@@ -5,13 +5,14 @@ import traceback
 from collections.abc import Callable
 
 from d2faster import __version__
-from d2faster.cli import check_data, demo, evaluate, export, extract, locate, match
+from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, locate, match
 from d2faster.cli.status import FAILED, report
 from d2faster.errors import D2FasterError
 
 COMMANDS = {
     "locate": locate,
     "demo": demo,
+    "airtest": airtest,
     "match": match,
     "extract": extract,
     "evaluate": evaluate,

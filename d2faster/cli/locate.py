@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,55 +12,79 @@ from d2faster.errors import D2FasterError
 from d2faster.files import refuse_overwriting
 
 if TYPE_CHECKING:
-    from d2faster.locating.match import Match
+    from d2faster.locating.explanation import Explanation
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 if it is on every screen, 1 if it is missing from any, 2 after an error."
-    parser.add_argument("template", metavar="TEMPLATE", help="a crop of the region, from any device")
+    parser.add_argument("template", metavar="TEMPLATE", help="a crop from any device, or an openQA needle's .json")
     parser.add_argument("screens", metavar="SCREEN", nargs="+", help="the screenshots to search")
     parser.add_argument("--all", action="store_true", help="every instance, in reading order")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each screen")
-    parser.add_argument("--region", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="search only here")
+    parser.add_argument(
+        "--or",
+        dest="alternatives",
+        action="append",
+        default=[],
+        metavar="TEMPLATE",
+        help="or this one; may be repeated",
+    )
+    for name, purpose in (("--region", "search only here"), ("--hint", "where it was last seen")):
+        parser.add_argument(name, type=int, nargs=4, metavar=("X", "Y", "W", "H"), help=purpose)
+    parser.add_argument("--strict-colors", action="store_true", help="refuse a match in other colours")
+    parser.add_argument("--offset", type=float, nargs=2, metavar=("DX", "DY"), help="of the tap, in template pixels")
+    parser.add_argument("--click-point", metavar="ID", help="which of a needle's click points to tap")
+    parser.add_argument("--explain", action="store_true", help="add a miss's nearest candidate to --json and --draw")
     parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture; several are numbered from 1")
     add_model(parser)
 
 
 def run(options: Namespace) -> int:
-    from d2faster.drawing import draw_matches
-    from d2faster.images import load_image, save_image
-    from d2faster.locating.locator import Locator, load_template
+    from d2faster.images import save_image
+    from d2faster.locating.locator import Locator
+    from d2faster.locating.template import Template
 
-    pictures = _picture_paths(options.draw, options.screens, [options.template, *options.screens])
-    template = load_template(options.template, "RGB")
+    names = [options.template, *options.alternatives]
+    needles = [Path(name).with_suffix(".png") for name in names if name.lower().endswith(".json")]
+    pictures = _picture_paths(options.draw, options.screens, [*names, *needles, *options.screens])
+    templates = [Template(name, click_point=options.click_point) for name in names]
+    settings = {name: getattr(options, name) for name in ("region", "strict_colors", "hint", "offset")}
     locator = Locator(options.model, options.device)
     status = FOUND
     for screen, picture in zip(options.screens, pictures, strict=True):
         try:
-            if options.all:
-                matches = locator.locate_all(template, screen, region=options.region)
-            else:
-                matches = list(filter(None, [locator.locate(template, screen, region=options.region)]))
-            print(_as_json(screen, matches) if options.json else describe(screen, matches), flush=True)
+            result = locator.explain(templates, screen, every=options.all, **settings)
+            print(_as_json(screen, result, options.explain) if options.json else describe(screen, result), flush=True)
             if picture:
-                save_image(picture, draw_matches(load_image(screen, "RGB"), [match.corners for match in matches]))
-            status = max(status, FOUND if matches else NOT_FOUND)
+                drawn = result.picture() if options.explain else replace(result, rejected=None).marked_screen()
+                save_image(picture, drawn)
+            status = max(status, FOUND if result.matches else NOT_FOUND)
         except D2FasterError as error:  # one bad file does not cost the answers for the rest
             report(error)
             status = FAILED
     return status
 
 
-def describe(screen: str, matches: "list[Match]") -> str:
-    lines = [f"center {m.center}, box {tuple(m.box)}, scale {m.scale:.2f}, score {m.score:.3f}" for m in matches]
-    return "\n".join(f"{screen}: {line}" for line in lines or ["not found"])
+def describe(screen: str, result: "Explanation") -> str:
+    lines = []
+    for match in result.matches:
+        notes = {
+            f"tap {match.target}": match.target != match.center,
+            "recolored": match.recolored,
+            "ambiguous": match.ambiguous and len(result.matches) == 1,
+            f"matched {result.templates[match.template_index].name}": len(result.templates) > 1,
+        }
+        figures = f"center {match.center}, box {tuple(match.box)}, scale {match.scale:.2f}, score {match.score:.3f}"
+        lines.append(", ".join([figures, *filter(notes.get, notes)]))
+    return "\n".join(f"{screen}: {line}" for line in lines or [f"not found: {result.reason}"])
 
 
-def _as_json(screen: str, matches: "list[Match]") -> str:
-    return json.dumps({"screen": screen, "matches": [match.as_dict() for match in matches]})
+def _as_json(screen: str, result: "Explanation", explain: bool) -> str:
+    why = {"reason": result.reason, "rejected": result.rejected and asdict(result.rejected)} if explain else {}
+    return json.dumps({"screen": screen, "matches": [match.as_dict() for match in result.matches], **why})
 
 
-def _picture_paths(out: Path | None, screens: list[str], inputs: list[str]) -> list[Path] | list[None]:
+def _picture_paths(out: Path | None, screens: list[str], inputs: list[str | Path]) -> list[Path] | list[None]:
     if out is None:
         return [None] * len(screens)
     paths = (

@@ -16,7 +16,7 @@ from d2faster.features.matching import match_nearby
 from d2faster.geometry import Array, Box, bounds, transform_points, translation
 from d2faster.locating.sliding import slide
 from d2faster.locating.structure import MARGIN, Band, Structure
-from d2faster.resampling import rectify
+from d2faster.resampling import rectify, rescale
 
 MOST_STRETCH = 1.25  # of the template's width, added on either side
 MOST_CELLS = 200  # matched in each band
@@ -52,7 +52,27 @@ class Alignment:
     drift: float  # how far letters moved within their runs, in pixels
     stretch: float  # of the whole width, against the pieces' own scale
     mass: float  # how much the template has to show
-    zoom: float  # pixels here per pixel of the template
+    from_template: Array  # to the template at this resolution, before bending
+    bending: tuple[Array, Array]  # for each pixel here, its x and its y before bending
+    from_crop: Array  # from the pixels here to the screen
+
+    @property
+    def zoom(self) -> float:
+        """Pixels here per pixel of the template."""
+        return float(self.from_template[1, 1])
+
+    def bent(self, layer: Array) -> Array:
+        """An image of the template's size, such as its colours or its mask, bent as the template was."""
+        size = np.rint(np.diag(self.from_template)[:2] * layer.shape[1::-1]).astype(int).tolist()
+        resized = cv2.resize(rescale(layer, min(1, self.zoom))[0], size)
+        return cv2.remap(resized, *self.bending, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def follow(self, point: Array) -> Array:
+        """Where a point of the template lies on the screen. It moves with the nearest piece."""
+        x, y = transform_points(self.from_template, point)
+        across, down = x - self.bending[0], y - self.bending[1]
+        at = np.unravel_index((across**2 + down**2).argmin(), across.shape)
+        return transform_points(self.from_crop, at[::-1] + (np.eye(2) + self.shape) @ [across[at], down[at]])
 
 
 def align(
@@ -203,7 +223,9 @@ def _bend(
         max(drift for _, _, drift in columns),
         (right - left) / (width * (1 + shape[0, 0])),
         float(structure.weights.sum()),
-        float(structure.from_template[1, 1]),
+        structure.from_template,
+        (map_x, map_y),
+        to_screen @ translation(box.x, box.y),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,14 @@ LEAST_GAIN = 1.15  # that a homography must explain over the simpler fit
 BATCH = 128  # candidates fitted at once, which bounds memory
 
 
+class Placement(NamedTuple):
+    """One way to lay the template on the screen."""
+
+    to_screen: Array
+    upright: bool = True  # only scaled and shifted
+    frame: Array = np.eye(3)  # to the screen, from a view in which its lines are level
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A place where the template may be."""
@@ -33,7 +42,6 @@ class Candidate:
     view: ScreenView
     level: int
     to_view: Array  # from the level's points
-    upright: bool  # only scaled and shifted
     support: float  # from 0 to 1
 
     @property
@@ -44,7 +52,15 @@ class Candidate:
     def scale(self) -> float:
         return local_scale(self.to_screen, np.zeros(2))
 
-    def with_homography(self) -> "Candidate":
+    def placements(self) -> Iterator[Placement]:
+        """The likeliest first. On a true screenshot, a homography mostly just mimics a stretched layout."""
+        if not self.view.photo:
+            yield Placement(self.to_screen, True, self.view.to_screen)
+        turned = self._with_homography()
+        if self.view.photo or turned.to_view is not self.to_view:
+            yield Placement(turned.to_screen, False, self.view.to_screen)
+
+    def _with_homography(self) -> "Candidate":
         """The candidate under MAGSAC's fit, where there is one and it explains more."""
         points, weights = self.pyramid.points[self.level], self.pyramid.weights[self.level]
         best = self.to_view
@@ -62,12 +78,12 @@ class Candidate:
             if credit @ agreement(errors, TOLERANCE / 2) < LEAST_GAIN * before:
                 break
             best = fitted
-        return replace(self, to_view=best, upright=self.upright and best is self.to_view)
+        return replace(self, to_view=best)
 
 
-def propose(pyramid: Pyramid, view: ScreenView, most: int) -> list[Candidate]:
-    """Up to `most` candidates, best first. One place may come up from several levels."""
-    votes = vote(pyramid, view.features, most)
+def propose(pyramid: Pyramid, view: ScreenView, every: bool) -> list[Candidate]:
+    """Candidates for one instance or for every one, best first. One place may come up from several levels."""
+    votes = vote(pyramid, view.features, every)
     batches = (slice(start, start + BATCH) for start in range(0, len(votes.levels), BATCH))
     found = [each for batch in batches for each in _fit(pyramid, view, votes.levels[batch], votes.shifts[batch])]
     return sorted(found, key=lambda candidate: -candidate.support)
@@ -85,7 +101,7 @@ def _fit(pyramid: Pyramid, view: ScreenView, levels: Array, shifts: Array) -> It
     explained = (credit * agreement(residuals(affines, points, matches.points), TOLERANCE)).sum(axis=1)
     support = explained / (weights.sum(axis=1) + 1e-6) * trust(pyramid.mass[levels])
     for level, affine, value in zip(levels.tolist(), affines, support.tolist(), strict=True):
-        yield Candidate(pyramid, view, level, affine, not view.photo, value)
+        yield Candidate(pyramid, view, level, affine, value)
 
 
 def _credit(matches: LocalMatches, weights: Array) -> Array:

@@ -1,143 +1,119 @@
 """The public way to locate."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TypedDict
 
-import numpy as np
+from typing_extensions import Unpack
 
-from d2faster.errors import D2FasterError, ImageError
+from d2faster.errors import D2FasterError
 from d2faster.features.models import load_model
-from d2faster.geometry import Array, Box, bounds, distinct_boxes
-from d2faster.images import ImageSource, Mode, load_image, name_of, to_grey
+from d2faster.geometry import Box
+from d2faster.images import ImageSource, Picture, load_picture
 from d2faster.locating.calibration import Calibration
-from d2faster.locating.candidates import Candidate
+from d2faster.locating.explanation import Explanation
+from d2faster.locating.judge import Networks
+from d2faster.locating.lookup import Lookup
 from d2faster.locating.match import Match, in_reading_order
-from d2faster.locating.search import search
-from d2faster.locating.verification import Examination, Finding
+from d2faster.locating.template import Templates, as_templates, checked_offset
 from d2faster.model_header import DEFAULT_MODEL
 from d2faster.threads import single_threaded_blas
 
-ACCEPTED = 0.6  # above even odds, since a wrong position is worse than none
-CERTAIN = 0.98
-RIVAL_SUPPORT = 0.06  # how near in support a candidate must be to challenge a certain match
-MOST_FAILURES = 16  # in a row; candidates come best first
-LEAST_CONTRAST = 6  # grey levels
-LEAST_SIDE = 6  # pixels
+observers: list[Callable[[Explanation], None]] = []
+"""Each is told of every look-up in this process."""
+
+
+class Options(TypedDict, total=False):
+    """The keyword options of every look-up."""
+
+    region: Sequence[int] | None
+    """Search only this box: x, y, width, height."""
+    strict_colors: bool
+    """Refuse a match in other colours."""
+    hint: Match | Sequence[int] | None
+    """The match or box where it was last seen."""
+    offset: Sequence[float] | None
+    """Moves `Match.target` from the centre, in the template's own pixels."""
 
 
 class Locator:
     """Finds templates with one model: a name, a model file, a checkpoint or a dense ONNX export.
 
-    Images may be paths, bytes, PIL images, or grey, RGB or RGBA arrays.
+    Images may be paths, bytes, PIL images, or grey, RGB or RGBA arrays. A template may also be a `Template`,
+    an openQA needle's .json file, or a list of alternatives. Threads may share a locator.
     """
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "cpu") -> None:
-        judge = load_model(model, device)
-        self._extractor = judge.extractor
+        judge = own = load_model(model, device)
         # A calibration holds only for the two networks that it was fitted to, so all three are borrowed together.
         if judge.verifier is None or judge.calibration is None:
             judge = load_model(DEFAULT_MODEL, device)
         assert judge.verifier is not None and judge.calibration is not None
-        self._aligner, self._verifier = judge.extractor, judge.verifier
-        self._calibration = Calibration(judge.calibration)
+        self._networks = Networks(own.extractor, judge.extractor, judge.verifier, Calibration(judge.calibration))
 
-    def locate(
-        self, template: ImageSource, screen: ImageSource, *, region: Sequence[int] | None = None
-    ) -> Match | None:
-        """The likeliest instance of the template, or None. `region` (x, y, width, height) limits the search."""
-        return next(iter(self._find(template, screen, region, every=False)), None)
+    def locate(self, template: Templates, screen: ImageSource, **options: Unpack[Options]) -> Match | None:
+        """The best instance of the template, or None."""
+        return next(iter(self.explain(template, screen, **options).matches), None)
 
-    def locate_all(
-        self, template: ImageSource, screen: ImageSource, *, region: Sequence[int] | None = None
-    ) -> list[Match]:
+    def locate_all(self, template: Templates, screen: ImageSource, **options: Unpack[Options]) -> list[Match]:
         """Every instance of the template, in reading order."""
-        return in_reading_order(self._find(template, screen, region, every=True))
+        return self.explain(template, screen, every=True, **options).matches
 
     @single_threaded_blas()
-    def _find(
-        self, template: ImageSource, screen: ImageSource, region: Sequence[int] | None, every: bool
-    ) -> list[Match]:
-        """Matches, likeliest first."""
-        wanted = load_template(template, self._extractor.mode)
-        pixels = load_image(screen, self._extractor.mode, "screen")
-        area = _search_area(region, pixels)
-        pixels = area.crop(pixels)
-        examination = Examination(to_grey(wanted), to_grey(pixels), self._aligner, self._verifier)
-        for candidates in search(wanted, pixels, self._extractor, every):
-            if matches := self._accepted(examination, candidates, area, every):
-                kept = distinct_boxes([match.box for match in matches], [match.score for match in matches], overlap=0.4)
-                return [matches[index] for index in kept]
-        return []
-
-    def _accepted(self, examination: Examination, candidates: list[Candidate], area: Box, every: bool) -> list[Match]:
-        matches: list[Match] = []
-        certain: Candidate | None = None
-        failures = 0
-        for candidate in candidates:
-            if certain and not _rivals(candidate, certain):
-                continue
-            finding = examination.examine(candidate)
-            score = self._calibration.probability(finding.evidence) if finding else 0
-            if finding and score >= ACCEPTED:
-                matches.append(_match(finding, score, area))
-                failures = 0
-                if score >= CERTAIN and not every:
-                    certain = certain or candidate
-            elif (failures := failures + 1) >= MOST_FAILURES:
-                break
-        return matches
+    def explain(
+        self,
+        template: Templates,
+        screen: ImageSource,
+        *,
+        every: bool = False,
+        region: Sequence[int] | None = None,
+        strict_colors: bool = False,
+        hint: Match | Sequence[int] | None = None,
+        offset: Sequence[float] | None = None,
+    ) -> Explanation:
+        """The look-up of `locate`, or with `every` of `locate_all`, and for a miss its reason and picture."""
+        templates, picture = as_templates(template), load_picture(screen, "screen")
+        area = picture.bounds if region is None else visible_part(region, picture, "region")
+        hinted = None if hint is None else hint.box if isinstance(hint, Match) else _box(hint, "hint")
+        moved = None if offset is None else checked_offset(offset)
+        lookup = Lookup(templates, picture, self._networks, area, every, strict_colors, hinted, moved)
+        matches = in_reading_order(lookup.run())
+        explanation = Explanation(templates, picture, matches, None if matches else lookup.best_rejected())
+        for observer in observers:
+            observer(explanation)
+        return explanation
 
 
-def load_template(source: ImageSource, mode: Mode) -> Array:
-    pixels, name = load_image(source, mode, "template"), name_of(source, "template")
-    if np.ptp(to_grey(pixels)) < LEAST_CONTRAST:
-        raise ImageError(f"{name}: is one flat colour or brightness, so there is nothing to recognise")
-    if min(pixels.shape[:2]) < LEAST_SIDE:
-        raise ImageError(f"{name}: is too small to recognise; crop at least {LEAST_SIDE} pixels each way")
-    return pixels
-
-
-def _rivals(candidate: Candidate, certain: Candidate) -> bool:
-    """The same words at another size may fit better still. A twin of the same size cannot."""
-    return candidate.support > certain.support - RIVAL_SUPPORT and abs(np.log(candidate.scale / certain.scale)) > 0.1
-
-
-def _search_area(region: Sequence[int] | None, screen: Array) -> Box:
-    if region is None:
-        return bounds(screen)
-    try:
-        area = Box(*map(operator.index, region)).intersection(bounds(screen))
-    except TypeError as error:
-        raise D2FasterError(f"region {region!r}: expected four whole numbers, x, y, width and height") from error
-    if not area.area:
-        raise D2FasterError(f"region {region!r}: covers none of the {screen.shape[1]}x{screen.shape[0]} screen")
+def visible_part(box: Sequence[int], screen: Picture, role: str) -> Box:
+    if not (area := _box(box, role).intersection(screen.bounds)).area:
+        raise D2FasterError(f"{role} {box!r}: covers none of the {screen.bounds.width}x{screen.bounds.height} screen")
     return area
 
 
-def _match(finding: Finding, score: float, area: Box) -> Match:
-    corners = finding.corners + area[:2]
-    box = Box.around(corners).intersection(area)
-    return Match(
-        box,
-        box.center,
-        score,
-        finding.scale,
-        tuple((round(x + 0.5, 1), round(y + 0.5, 1)) for x, y in corners.tolist()),
-    )
+def _box(values: Sequence[int], role: str) -> Box:
+    try:
+        return Box(*map(operator.index, values))
+    except TypeError as error:
+        raise D2FasterError(f"{role} {values!r}: expected four whole numbers, x, y, width and height") from error
 
 
 @cache
-def _default_locator() -> Locator:
+def default_locator() -> Locator:
     return Locator()
 
 
-def locate(template: ImageSource, screen: ImageSource, *, region: Sequence[int] | None = None) -> Match | None:
+def locate(template: Templates, screen: ImageSource, **options: Unpack[Options]) -> Match | None:
     """`Locator.locate` with the shipped model."""
-    return _default_locator().locate(template, screen, region=region)
+    return default_locator().locate(template, screen, **options)
 
 
-def locate_all(template: ImageSource, screen: ImageSource, *, region: Sequence[int] | None = None) -> list[Match]:
+def locate_all(template: Templates, screen: ImageSource, **options: Unpack[Options]) -> list[Match]:
     """`Locator.locate_all` with the shipped model."""
-    return _default_locator().locate_all(template, screen, region=region)
+    return default_locator().locate_all(template, screen, **options)
+
+
+def explain(template: Templates, screen: ImageSource, **options: Unpack[Options]) -> Explanation:
+    """`Locator.explain` with the shipped model."""
+    return default_locator().explain(template, screen, **options)

@@ -14,13 +14,20 @@ class Match:
 
     box: Box
     center: tuple[int, int]
-    """Where to tap."""
     score: float
     """The probability that this is the template's region."""
     scale: float
     """Screen pixels per template pixel. A stretched layout does not change it."""
     corners: tuple[Point, ...]
     """The template's four corners, clockwise from its top left. They leave the box's own in a photo."""
+    target: tuple[int, int]
+    """Where to tap: the centre, moved by the template's offset."""
+    recolored: bool
+    """Whether its colours differ from the template's, as in another theme or state."""
+    ambiguous: bool | None
+    """Whether another match is equally good. None if a hint ended the search before that was known."""
+    template_index: int
+    """Which of several templates matched."""
 
     def as_dict(self) -> dict[str, Any]:
         """What `d2faster locate --json` prints."""
@@ -30,6 +37,10 @@ class Match:
             "score": round(self.score, 4),
             "scale": round(self.scale, 4),
             "corners": [list(corner) for corner in self.corners],
+            "target": list(self.target),
+            "recolored": self.recolored,
+            "ambiguous": self.ambiguous,
+            "template_index": self.template_index,
         }
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from d2faster.geometry import Array
+from d2faster.images import Picture
 
 SAMPLED_ROWS = 160
 EDGE_CONTRAST = 24
@@ -17,17 +18,16 @@ LEAST_TRUE_SHARE = 0.3  # screenshots have about 0.6, and photos 0.1
 MOST_SKEW = 25
 
 
-def search_factor(screen: Array, template_shape: tuple[int, ...]) -> float:
-    """How much to shrink a grey screen. Files do not state their density, so it is read from the strokes."""
-    height, width = screen.shape
+def search_factor(screen: Picture, template_area: int) -> float:
+    """How much to shrink a screen. Files do not state their density, so it is read from the strokes."""
+    _, _, width, height = screen.bounds
     by_size = (LEAST_WIDTH if height > width else LEAST_LANDSCAPE_WIDTH) / width
-    by_template = LEAST_TEMPLATE_SIZE / math.sqrt(template_shape[0] * template_shape[1])  # in case it is 1:1
-    return min(1.0, max(by_size, by_template, STROKE_PERIOD / stroke_period(screen)))
+    by_template = LEAST_TEMPLATE_SIZE / math.sqrt(template_area)  # in case it is 1:1
+    return min(1.0, max(by_size, by_template, STROKE_PERIOD / stroke_period(screen.grey_rows(SAMPLED_ROWS))))
 
 
-def stroke_period(screen: Array) -> float:
+def stroke_period(rows: Array) -> float:
     """The typical distance between neighbouring strokes along a row. It hardly depends on weight or blur."""
-    rows = np.ascontiguousarray(screen[:: max(1, len(screen) // SAMPLED_ROWS)])
     if rows.shape[1] < 3:
         return math.inf
     slope = cv2.subtract(rows[:, 2:], rows[:, :-2], dtype=cv2.CV_16S).ravel()

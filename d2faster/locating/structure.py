@@ -17,6 +17,7 @@ from d2faster.locating.rewrapping import find_paragraphs
 from d2faster.resampling import extend_edges
 
 MARGIN = 12  # pixels of repeated edge that the network sees around the template
+IGNORED_REACH = 13  # pixels
 KNOT_WIDTH = 3  # cells
 LEAST_BANDED_WIDTH = 30  # cells; the strokes of an icon must not slide against each other
 LEAST_BAND_WEIGHT = 14
@@ -45,11 +46,16 @@ class Structure:
     bands: list[Band]
 
     @classmethod
-    def of(cls, pixels: Array, from_template: Array, extractor: Extractor) -> "Structure":
+    def of(cls, pixels: Array, from_template: Array, extractor: Extractor, ignored: Array | None = None) -> "Structure":
         features = extractor.describe(extend_edges(pixels, MARGIN))
         stride = features.stride
         inside = tuple(slice(MARGIN // stride, MARGIN // stride + -(-side // stride)) for side in pixels.shape)
         weights = _ink(pixels, stride) * (features.scores[inside] + FRAME_WEIGHT)
+        if ignored is not None:  # the screen may show anything there, which upsets the descriptors nearby
+            near = cv2.dilate(
+                cv2.resize(ignored, pixels.shape[::-1]), np.ones((IGNORED_REACH, IGNORED_REACH), np.uint8)
+            )
+            weights = weights * np.where(near[::stride, ::stride], 0.05, 1).astype(np.float32)
         return cls(pixels, from_template, features.descriptors[inside], weights, stride, _bands(weights))
 
     @cached_property

@@ -1,20 +1,21 @@
 """Aligns candidates at a finer resolution, and gathers the evidence for and against each."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from d2faster.features.extractor import Extractor, Graph, as_batch
-from d2faster.geometry import Array, bounds, local_linear, local_scale, translation
+from d2faster.geometry import Array, Box, bounds, local_linear, local_scale, transform_points, translation
 from d2faster.locating.alignment import Alignment, align, cut_strip
 from d2faster.locating.calibration import Evidence
-from d2faster.locating.candidates import Candidate
+from d2faster.locating.candidates import Placement
 from d2faster.locating.rewrapping import rewrap
 from d2faster.locating.structure import Structure
-from d2faster.resampling import extend_edges, rescale
+from d2faster.model_header import VERIFIER_STRIDE
+from d2faster.resampling import extend_edges, fill, rescale
 
 FINENESS = 1.5  # verified pixels per searched pixel
 LEAST_SIZE = 30  # verified pixels; a tiny template is enlarged
@@ -27,74 +28,98 @@ CONTEXT = 16  # blank columns that the verifier needs beside ink
 
 @dataclass(frozen=True)
 class Finding:
-    corners: Array
+    aligned: Alignment
     scale: float
     evidence: Evidence
+    differences: Array  # the verifier's log-odds
+    columns: Array  # of the aligned crops, those that it saw
+
+    def difference(self) -> Array | None:
+        """The corners on the screen of the part that differs most, if any does."""
+        if self.differences.max() < 0:
+            return None
+        _, parts = cv2.connectedComponents((self.differences >= self.differences.max() / 3).astype(np.uint8))
+        rows, columns = np.nonzero(parts == parts.flat[self.differences.argmax()])
+        xs, ys = (VERIFIER_STRIDE * (cells + 1) - PADDING for cells in (columns, rows))
+        box = Box.around(np.stack([self.columns.take(xs, mode="clip"), ys], axis=1)).padded(VERIFIER_STRIDE)
+        return transform_points(self.aligned.from_crop, box.corners)
 
 
+@dataclass
 class Examination:
     """One grey template against one grey screen."""
 
-    def __init__(self, template: Array, screen: Array, extractor: Extractor, verifier: Graph) -> None:
-        self.template, self.screen, self.extractor, self.verifier = template, screen, extractor, verifier
-        self.center = np.array(bounds(template).center, float)
-        self.variation = _variation(template)
+    template: Array
+    screen: Array
+    factor: float  # by which the screen is shrunk for searching
+    extractor: Extractor
+    verifier: Graph
+    ignored: Array | None = None  # 255 where the template is not to be compared
+
+    def __post_init__(self) -> None:
+        self.center = np.array(bounds(self.template).center, float)
+        self.variation = _variation(self.template)
         self.structures: dict[int, Structure] = {}
 
-    def examine(self, candidate: Candidate) -> Finding | None:
-        """The finding for the way of laying the template on this candidate that differs least."""
+    def examine(self, placements: Iterable[Placement]) -> Finding | None:
+        """The finding for the way of laying the template on one place that differs least."""
         findings = []
-        for laid, aligned in self._alignments(candidate):
+        for placement, aligned in self._alignments(placements):
             if aligned and aligned.similarity >= LEAST_SIMILARITY:
-                findings.append(self._finding(aligned, laid))
+                findings.append(self._finding(aligned, placement))
                 if findings[-1].evidence.worst_place < 0:
                     break
         return min(findings, key=lambda finding: finding.evidence.worst_place, default=None)
 
-    def _alignments(self, candidate: Candidate) -> Iterator[tuple[Candidate, Alignment | None]]:
-        """The likeliest first. On a true screenshot, a homography mostly just mimics a stretched layout."""
-        if candidate.view.photo:
-            candidate = candidate.with_homography()
-        structure = self._structure(candidate)
-        yield candidate, align(structure, self.screen, candidate.to_screen, candidate.upright, self.extractor)
-        yield candidate, self._rewrapped(structure, candidate)
-        if candidate.upright and not (turned := candidate.with_homography()).upright:
-            yield turned, align(structure, self.screen, turned.to_screen, turned.upright, self.extractor)
+    def _alignments(self, placements: Iterable[Placement]) -> Iterator[tuple[Placement, Alignment | None]]:
+        for number, placement in enumerate(placements):
+            structure = self._structure(placement)
+            yield placement, align(structure, self.screen, placement.to_screen, placement.upright, self.extractor)
+            if number == 0 and self.ignored is None:
+                yield placement, self._rewrapped(structure, placement)
 
-    def _structure(self, candidate: Candidate) -> Structure:
-        scale = local_scale(candidate.to_screen, self.center)
-        wanted = max(FINENESS * candidate.view.factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
+    def _structure(self, placement: Placement) -> Structure:
+        scale = local_scale(placement.to_screen, self.center)
+        wanted = max(FINENESS * self.factor * scale, LEAST_SIZE / math.sqrt(self.template.size))
         step = round(ZOOM_STEPS * math.log2(min(wanted, MOST_ENLARGEMENT * min(1, scale))))
         if step not in self.structures:
-            self.structures[step] = Structure.of(*rescale(self.template, 2 ** (step / ZOOM_STEPS)), self.extractor)
+            pixels, from_template = rescale(self.template, 2 ** (step / ZOOM_STEPS))
+            self.structures[step] = Structure.of(pixels, from_template, self.extractor, self.ignored)
         return self.structures[step]
 
-    def _rewrapped(self, structure: Structure, candidate: Candidate) -> Alignment | None:
+    def _rewrapped(self, structure: Structure, placement: Placement) -> Alignment | None:
         if not structure.paragraphs:
             return None
-        to_screen = candidate.to_screen @ np.linalg.inv(structure.from_template)
+        to_screen = placement.to_screen @ np.linalg.inv(structure.from_template)
         strip, area = cut_strip(structure, self.screen, to_screen, structure.pixels.shape[1])
         if (result := rewrap(structure.pixels, structure.paragraphs, strip, area)) is None:
             return None
         pixels, shift = result
         rewrapped = Structure.of(pixels, structure.from_template, self.extractor)
         to_screen = to_screen @ translation(shift, 0) @ structure.from_template
-        return align(rewrapped, self.screen, to_screen, candidate.upright, self.extractor)
+        return align(rewrapped, self.screen, to_screen, placement.upright, self.extractor)
 
-    def _finding(self, aligned: Alignment, candidate: Candidate) -> Finding:
+    def _finding(self, aligned: Alignment, placement: Placement) -> Finding:
+        if self.ignored is not None:
+            hole = cv2.dilate(aligned.bent(self.ignored), np.ones((3, 3), np.uint8))
+            aligned = replace(aligned, template=fill(aligned.template, hole), screen=fill(aligned.screen, hole))
+        pair = np.stack([aligned.template, aligned.screen])
+        columns = _telling_columns(pair)
+        pair = pair[:, :, columns]
+        differences = self.verifier(as_batch(np.stack([extend_edges(crop, PADDING) for crop in pair])))[0][
+            0, 1:-1, 1:-1
+        ]
         scale = local_scale(aligned.to_screen, self.center)
-        in_view = local_linear(np.linalg.inv(candidate.view.to_screen) @ aligned.to_screen, self.center)
-        return Finding(aligned.corners, scale, self._evidence(aligned, scale, in_view))
+        in_view = local_linear(np.linalg.inv(placement.frame) @ aligned.to_screen, self.center)
+        evidence = self._evidence(aligned, pair, differences.astype(float), scale, in_view)
+        return Finding(aligned, scale, evidence, differences, columns)
 
     def _legibility(self, factor: float) -> float:
         """The share of the template's strokes that survive shrinking. Any two smudges look alike."""
         return min(1, _variation(rescale(self.template, min(1, 0.7 * factor))[0]) / self.variation)
 
-    def _evidence(self, aligned: Alignment, scale: float, in_view: Array) -> Evidence:
+    def _evidence(self, aligned: Alignment, pair: Array, differences: Array, scale: float, in_view: Array) -> Evidence:
         zoom = aligned.zoom
-        pair = _without_blank_columns(np.stack([aligned.template, aligned.screen]))
-        padded = np.stack([extend_edges(crop, PADDING) for crop in pair])
-        differences = self.verifier(as_batch(padded))[0][0, 1:-1, 1:-1].astype(float)
         worst = differences.max()
         worst += math.log(np.exp(2 * (differences - worst)).sum()) / 2
         (across, shear), (turn, down) = in_view.tolist()
@@ -126,8 +151,8 @@ def _variation(image: Array) -> float:
     return along / image.shape[0] + down / image.shape[1] + 1
 
 
-def _without_blank_columns(pair: Array) -> Array:
-    """Shorten the stretches where neither crop changes along x: most of a row is such, and it proves nothing."""
+def _telling_columns(pair: Array) -> Array:
+    """All but the middle of stretches where neither crop changes along x. Most of a row is such."""
     steps = np.bitwise_or(*(cv2.absdiff(crop[:, 2:], crop[:, :-2]) for crop in pair))
     inked = np.pad(steps.max(axis=0) > 5, 1, constant_values=True)
-    return pair[:, :, np.convolve(inked, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT] > 0]
+    return np.flatnonzero(np.convolve(inked, np.ones(2 * CONTEXT + 1))[CONTEXT:-CONTEXT])

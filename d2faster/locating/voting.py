@@ -15,6 +15,9 @@ LEAST_SCORE = 0.15  # a screen cell below this is blank or a plain line
 LEAST_SIMILARITY = 0.55
 LEAST_SUPPORT = 0.1
 LEAST_SHARE_OF_BEST = 0.45
+USUAL_VOTES = 32  # kept when one instance is wanted,
+CLOSE_SHARE = 0.8  # with all that come this near to the best: votes cannot tell the rows of a long list apart
+MOST_VOTES = 20_000
 
 
 class Votes(NamedTuple):
@@ -24,7 +27,7 @@ class Votes(NamedTuple):
     shifts: Array  # from a level's points to the view's
 
 
-def vote(pyramid: Pyramid, screen: FeatureMap, most: int) -> Votes:
+def vote(pyramid: Pyramid, screen: FeatureMap, every: bool) -> Votes:
     rows, columns = np.nonzero(screen.scores > LEAST_SCORE)
     descriptors = screen.descriptors[rows, columns]
     xs, ys = (screen.to_pixels(cells).astype(np.int32) for cells in (columns, rows))
@@ -53,8 +56,11 @@ def vote(pyramid: Pyramid, screen: FeatureMap, most: int) -> Votes:
         shift = (x - 1) * BIN - center[0], (y - 1) * BIN - center[1]
         found.append(np.stack([support.ravel()[peaks], np.full(len(peaks), level), *shift], axis=1))
     best = np.concatenate(found)
-    best = best[np.argsort(-best[:, 0], kind="stable")[:most]]
-    best = best[best[:, 0] >= LEAST_SHARE_OF_BEST * best[:1, 0]]
+    best = best[np.argsort(-best[:, 0], kind="stable")[:MOST_VOTES]]
+    shares = best[:, 0] / best[:1, 0]
+    best = best[
+        (shares >= LEAST_SHARE_OF_BEST) & (every | (shares >= CLOSE_SHARE) | (np.arange(len(best)) < USUAL_VOTES))
+    ]
     return Votes(best[:, 1].astype(np.intp), best[:, 2:])
 
 

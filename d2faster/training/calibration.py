@@ -15,8 +15,9 @@ from tqdm import tqdm
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.features.models import LoadedModel, load_model
 from d2faster.geometry import Box, bounds
-from d2faster.images import to_grey
+from d2faster.images import Picture, to_grey
 from d2faster.locating.calibration import Evidence
+from d2faster.locating.resolution import search_factor
 from d2faster.locating.search import search
 from d2faster.locating.verification import Examination
 from d2faster.networks.export import export_model
@@ -121,11 +122,13 @@ def labelled_evidence(model: LoadedModel, lookup: Lookup) -> list[tuple[Evidence
     """Each candidate's evidence, and whether it is right. A poor box on the right widget is neither."""
     assert model.verifier is not None
     template, screen = to_grey(lookup.template), to_grey(lookup.screen)
-    examination = Examination(template, screen, model.extractor, model.verifier)
+    factor = search_factor(Picture(screen), template.size)
+    examination = Examination(template, screen, factor, model.extractor, model.verifier)
     rows = []
-    for candidates in search(template, screen, model.extractor, every=False):
-        for finding in filter(None, map(examination.examine, candidates[:CANDIDATES_PER_ROUND])):
-            box = Box.around(finding.corners).intersection(bounds(screen))
+    for (candidates,) in search([template], screen, factor, model.extractor, every=False):
+        findings = (examination.examine(candidate.placements()) for candidate in candidates[:CANDIDATES_PER_ROUND])
+        for finding in filter(None, findings):
+            box = Box.around(finding.aligned.corners).intersection(bounds(screen))
             if (right := lookup.accepts(box)) or not any(box.iou(truth) > 0.15 for truth in lookup.expected):
                 rows.append((finding.evidence, right))
         if any(right for _, right in rows):

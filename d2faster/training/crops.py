@@ -9,6 +9,7 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
 from d2faster.images import to_grey
+from d2faster.model_header import VERIFIER_STRIDE
 from d2faster.resampling import cut, isolate, rescale
 from d2faster.synthetic.chance import array_rng, log_uniform
 from d2faster.synthetic.pairs import ScreenPair
@@ -16,7 +17,6 @@ from d2faster.synthetic.pairs import ScreenPair
 MATCHING_CROP = 96, 64
 VERIFYING_CROP = 88, 48
 CROPS_PER_PAIR = 32
-VERIFIER_STRIDE = 4
 
 
 class MatchingCrop(NamedTuple):

@@ -1,0 +1,1 @@
+"""Live screens, drop-in adapters for Airtest and PyAutoGUI, and the pytest plugin."""

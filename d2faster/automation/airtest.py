@@ -1,0 +1,60 @@
+"""Makes Airtest match with d2faster."""
+
+from pathlib import Path
+from typing import Any
+
+from d2faster.automation.opencv_arrays import from_bgr
+from d2faster.errors import D2FasterError
+from d2faster.geometry import Array, Box
+from d2faster.locating.locator import Locator, default_locator
+from d2faster.locating.match import Match
+from d2faster.locating.template import Template
+
+INSTALL = 'pip install . airtest "opencv-python-headless==4.6.0.66"'
+
+
+def install(locator: Locator | None = None) -> None:
+    """Replace the matching behind every Airtest `Template`, whatever a script sets `ST.CVSTRATEGY` to.
+
+    Thresholds are ignored, since they are correlations. `rgb=True` means `strict_colors`.
+    """
+    try:
+        from airtest.core import cv
+        from airtest.core.helper import G, logwrap
+    except ModuleNotFoundError as error:
+        raise D2FasterError(f"Airtest is not installed: run {INSTALL} in the d2faster checkout") from error
+    chosen = locator or default_locator()
+
+    def look_up(recorded: Any, screen: Array, every: bool) -> list[dict[str, Any]]:
+        # The file keeps the transparency that Airtest's reader drops.
+        template = Template(recorded.filepath if Path(recorded.filepath).is_file() else from_bgr(recorded._imread()))
+        hint = _recorded_place(recorded, template, screen)
+        result = chosen.explain(template, from_bgr(screen), every=every, strict_colors=recorded.rgb, hint=hint)
+        G.LOGGING.debug("d2faster: %s", result.reason)
+        return [_as_result(match) for match in result.matches]
+
+    def _cv_match(self: Any, screen: Array) -> dict[str, Any] | None:  # the report finds its box by this name
+        return next(iter(look_up(self, screen, every=False)), None)
+
+    def match_all_in(self: Any, screen: Array) -> list[dict[str, Any]] | None:
+        return look_up(self, screen, every=True) or None
+
+    cv.Template._cv_match = logwrap(_cv_match)
+    cv.Template.match_all_in = match_all_in
+
+
+def _recorded_place(recorded: Any, template: Template, screen: Array) -> Box | None:
+    """Airtest records a centre from the screen's middle, in screen widths along both axes."""
+    if not (recorded.record_pos and recorded.resolution):
+        return None
+    height, width = screen.shape[:2]
+    scale = min(width, height) / min(recorded.resolution)
+    x, y = (side / 2 + share * width for side, share in zip((width, height), recorded.record_pos, strict=True))
+    down, across = (scale * side / 2 for side in template.grey.shape)
+    return Box.from_edges(x - across, y - down, x + across, y + down)
+
+
+def _as_result(match: Match) -> dict[str, Any]:
+    box = match.box
+    corners = (box.x, box.y), (box.x, box.bottom), (box.right, box.bottom), (box.right, box.y)
+    return {"result": match.target, "rectangle": corners, "confidence": match.score}

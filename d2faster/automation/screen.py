@@ -1,0 +1,146 @@
+"""Finding, waiting and tapping on a live screen."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from typing_extensions import Unpack
+
+from d2faster.automation.drivers import driver_for
+from d2faster.errors import AmbiguousError, CaptureError, ImageError, NotFoundError, StillVisibleError
+from d2faster.geometry import Box
+from d2faster.images import Picture, load_picture, save_image
+from d2faster.locating.explanation import Explanation
+from d2faster.locating.locator import Locator, Options, default_locator, visible_part
+from d2faster.locating.match import Match
+from d2faster.locating.template import Templates, as_templates
+
+BLACK = 3  # grey levels
+LEAST_SIDE = 16  # pixels
+SYSTEM_BARS = 0.1  # of the height, above and below; they stay visible over an app that forbids screenshots
+
+
+class Screen:
+    """A live screen. Its methods take `locate`'s options, and all boxes are in the capture's pixels.
+
+    Args:
+        target: An adbutils device, an Appium or Selenium driver, a Playwright page, or None for the desktop.
+        timeout: Seconds that `wait`, `wait_gone` and `tap` go on trying, unless they are given their own.
+        interval: Seconds between captures.
+        units_per_pixel: Replaces the measured ratio of the driver's tap units to the capture's pixels.
+        locator: By default, one with the shipped model.
+    """
+
+    def __init__(
+        self,
+        target: object = None,
+        *,
+        timeout: float = 10,
+        interval: float = 0.1,
+        units_per_pixel: float | None = None,
+        locator: Locator | None = None,
+    ) -> None:
+        self.driver, self.locator = driver_for(target), locator or default_locator()
+        self.timeout, self.interval, self.units_per_pixel = timeout, interval, units_per_pixel
+        self._width: int | None = None  # of the last capture
+
+    def capture(self) -> Picture:
+        try:
+            picture = load_picture(self.driver.capture(), "capture")
+        except ImageError as error:
+            raise CaptureError(str(error)) from error
+        _, _, width, height = picture.bounds
+        if min(width, height) < LEAST_SIDE:
+            raise CaptureError(f"the capture: is only {width}x{height} pixels; the window may be minimised")
+        self._width = width
+        return picture
+
+    def record(self, path: str | Path, box: Sequence[int] | None = None) -> None:
+        """Save the screen, or one box of it as a template."""
+        picture = self.capture()
+        area = picture.bounds if box is None else visible_part(box, picture, "box")
+        save_image(Path(path), picture.pixels("RGB", area))
+
+    def explain(self, template: Templates, *, every: bool = False, **options: Unpack[Options]) -> Explanation:
+        """One look-up on a fresh capture. A miss on a black capture raises `CaptureError`."""
+        result = self.locator.explain(template, self.capture(), every=every, **options)
+        if not result.matches:
+            refuse_black(result.screen)
+        return result
+
+    def find(self, template: Templates, **options: Unpack[Options]) -> Match | None:
+        return next(iter(self.explain(template, **options).matches), None)
+
+    def find_all(self, template: Templates, **options: Unpack[Options]) -> list[Match]:
+        return self.explain(template, every=True, **options).matches
+
+    def exists(self, template: Templates, **options: Unpack[Options]) -> bool:
+        return self.find(template, **options) is not None
+
+    def wait(self, template: Templates, *, timeout: float | None = None, **options: Unpack[Options]) -> Match:
+        """The first match to appear. Raises `NotFoundError`, with the reason, if none does."""
+        for result in self._polls(template, timeout, False, options):
+            if result.matches:
+                return result.matches[0]
+        raise NotFoundError(result)
+
+    def wait_gone(self, template: Templates, *, timeout: float | None = None, **options: Unpack[Options]) -> None:
+        """Raises `StillVisibleError` if it stays."""
+        for result in self._polls(template, timeout, False, options):
+            if not result.matches:
+                return
+            options["hint"] = result.matches[0]
+        raise StillVisibleError(result)
+
+    def tap(
+        self,
+        what: Templates | Match,
+        *,
+        index: int | None = None,
+        timeout: float | None = None,
+        **options: Unpack[Options],
+    ) -> Match:
+        """Wait until a template is there and holds still, and tap its target. A match is tapped at once.
+
+        Equally good matches raise `AmbiguousError`, unless `index` picks one in reading order.
+        """
+        match = what if isinstance(what, Match) else self._settled(what, index, timeout, options)
+        ratio = self.units_per_pixel or self.driver.units_per_pixel(self._width or self.capture().bounds.width)
+        self.driver.tap(match.target[0] * ratio, match.target[1] * ratio)
+        return match
+
+    def _settled(self, template: Templates, index: int | None, timeout: float | None, options: Options) -> Match:
+        """A match in the same place on two captures in a row. In an animation, it would be gone before the tap."""
+        previous = None
+        for result in self._polls(template, timeout, index is not None, options, least=2):
+            count = len(result.matches)
+            match = result.matches[index or 0] if -count <= (index or 0) < count else None
+            ambiguous = match and match.ambiguous and index is None and options.get("hint") is None
+            if match and previous and not ambiguous and previous.box.iou(match.box) > 0.9:
+                return match
+            previous = match
+        if ambiguous:
+            raise AmbiguousError(result, "choose one with index, region or hint")
+        raise NotFoundError(
+            result, "but it keeps moving" if match else f"but index is {index}" if result.matches else ""
+        )
+
+    def _polls(
+        self, template: Templates, timeout: float | None, every: bool, options: Options, least: int = 1
+    ) -> Iterator[Explanation]:
+        """Look-ups until time is up. Captures may fail on the way, as they do between apps, but not at the end."""
+        templates, deadline = as_templates(template), time.monotonic() + (self.timeout if timeout is None else timeout)
+        while time.monotonic() < deadline:
+            with suppress(CaptureError):
+                yield self.explain(templates, every=every, **options)
+            time.sleep(self.interval)
+        for _ in range(least):
+            yield self.explain(templates, every=every, **options)
+
+
+def refuse_black(picture: Picture) -> None:
+    _, _, width, height = picture.bounds
+    bar = round(SYSTEM_BARS * height)
+    if picture.pixels("L", Box(0, bar, width, height - 2 * bar)).max() <= BLACK:
+        raise CaptureError("the capture: is black; the screen may be off or locked, or forbid screenshots")

@@ -1,0 +1,69 @@
+"""The opaque images that a template with transparent pixels can stand for.
+
+Transparency may surround an icon, whose outline is then the thing to find. Or it may be a hole, cut to ignore
+what changes, whose outline is on no screen.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from d2faster.geometry import Array
+from d2faster.images import to_grey
+from d2faster.resampling import fill
+
+LEAST_INNER_CONTRAST = 40  # grey levels
+KEY_SHIFT = 3  # colours are keyed in 32 steps a channel
+KEY_REACH = 10, 90  # distances in RGB at which a colour is wholly, and no longer, one of the icon's
+KEY_COVERAGE = 0.9
+MOST_KEY_COLORS = 48
+
+
+@dataclass(frozen=True)
+class Reading:
+    pixels: Array  # RGB
+    grey: Array
+    ignored: Array | None = None  # 255 where nothing is compared
+    solid: Array | None = None  # for an icon: 255 where it hides its background
+    key: Array | None = None  # the screen is seen through this table of colours
+
+
+def readings(pixels: Array, grey: Array, opacity: Array | None) -> list[Reading]:
+    """`pixels` are already laid on a plain backdrop."""
+    if opacity is None or opacity.min() > opacity.max() / 2:
+        return [Reading(pixels, grey)]
+    clear = cv2.compare(opacity, 0.9 * opacity.max(), cv2.CMP_LT)
+    solid, found = 255 - clear, []
+    rim = np.concatenate([clear[0], clear[-1], clear[:, 0], clear[:, -1]]) > 0
+    showing = np.ptp(np.percentile(grey[solid > 0], [1, 99])) >= LEAST_INNER_CONTRAST
+    if showing:
+        filled = fill(pixels, clear)
+        found.append(Reading(filled, to_grey(filled), ignored=clear))
+    if rim.mean() > 0.5 or not showing or clear[[0, 0, -1, -1], [0, -1, 0, -1]].all():
+        backdrop = pixels.reshape(-1, 3)[opacity.argmin()]
+        found.insert(0, Reading(pixels, grey, solid=solid))
+        found.append(Reading(pixels, grey, solid=solid, key=_key(pixels[solid > 0], backdrop)))
+    return found
+
+
+def _key(colors: Array, backdrop: Array) -> Array:
+    """A table that keeps an icon's own colours and turns all others into its backdrop, to clear a busy screen."""
+    steps = 256 >> KEY_SHIFT
+    table = ((np.indices((steps,) * 3).reshape(3, -1).T + 0.5) * 2**KEY_SHIFT).astype(np.float32)
+    counts = np.bincount(_color_index(colors), minlength=len(table))
+    common = np.argsort(-counts)[:MOST_KEY_COLORS]
+    palette = table[common[: 1 + np.searchsorted(np.cumsum(counts[common]), KEY_COVERAGE * len(colors))]]
+    distances = np.linalg.norm(table[:, None] - palette, axis=2)
+    kept = np.interp(distances.min(axis=1), KEY_REACH, (1, 0))[:, None]
+    return (kept * palette[distances.argmin(axis=1)] + (1 - kept) * backdrop).astype(np.uint8)
+
+
+def through_key(key: Array, pixels: Array) -> Array:
+    return key.take(_color_index(pixels), axis=0)
+
+
+def _color_index(pixels: Array) -> Array:
+    red, green, blue = np.moveaxis(pixels >> KEY_SHIFT, -1, 0).astype(np.uint16)
+    bits = 8 - KEY_SHIFT
+    return red << 2 * bits | green << bits | blue
