@@ -6,7 +6,8 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/d2faster demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev .peers/installed
+	tests/install_programs.sh
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -31,6 +32,12 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# Airtest pins NumPy 1 and OpenCV 4.6, so it lives apart. This is the install command that the docs give.
+.peers/installed: pyproject.toml
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet --editable . airtest "opencv-python-headless==4.6.0.66" pyscreeze
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python

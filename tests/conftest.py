@@ -1,13 +1,18 @@
+import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from screens import button, label, page_of, shoot
+from web import QUIET_CHROMIUM, program
 
 from d2faster.training.command import train
 
+pytest_plugins = ["pytester"]
 CONFIGS = Path(__file__).parent.parent / "configs"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -41,3 +46,20 @@ def fit(tmp_path, monkeypatch):
         return tmp_path / "model.safetensors"
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET_CHROMIUM)
+
+
+@pytest.fixture
+def xvfb(tmp_path):
+    """The environment of a program on a virtual 1024x768 screen."""
+    command = [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        (authority := tmp_path / "Xauthority").touch()
+        display = f":{server.stdout.readline().strip()}"
+        yield {**os.environ, "DISPLAY": display, "XAUTHORITY": str(authority), "XDG_SESSION_TYPE": "x11"}
+        server.terminate()

@@ -72,7 +72,7 @@ def stands_alone(aligned: Alignment, screen: Array) -> bool:
     reach = round(WORD_SPACE * height)
     for x in (columns[0] - 2 - reach, columns[-1] + 4):
         beside = rectify(screen, aligned.from_crop @ translation(x, rows[0] - height // 2), (reach + 2, 2 * height))
-        inked = (cv2.absdiff(beside[:, 2:], beside[:, :-2]) > least).any(axis=1)
+        inked = cv2.absdiff(beside[:, 2:], beside[:, :-2]).max(axis=1) > least
         if inked.sum() > 0.4 * height and not inked[[0, -1]].any():  # a frame or a divider is taller than the text
             return False
     return True

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ Templates = TemplateSource | Sequence[TemplateSource]
 
 
 def as_templates(given: Templates) -> list[Template]:
-    sources = given if isinstance(given, list | tuple) else [given]
+    sources: Any = given if isinstance(given, list | tuple) else [given]
     if not sources:
         raise D2FasterError("the list of templates is empty")
     return [source if isinstance(source, Template) else Template(source) for source in sources]

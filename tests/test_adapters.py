@@ -1,0 +1,93 @@
+"""The real Airtest and PyScreeze, at their defaults. Airtest's venv also runs d2faster on NumPy 1 and OpenCV 4.6."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pyscreeze
+import pytest
+from PIL import Image
+from screens import button, page_of, shoot
+
+from d2faster import Box
+from d2faster.automation.pyautogui import install
+
+PEERS = Path(__file__).parent.parent / ".peers" / "bin"
+PAGE = page_of(button("Delete item 2", 100), button("Delete item 1", 200), button("Delete item 1", 400))
+SCRIPT = """
+import json
+from airtest import aircv
+from airtest.core.api import *
+from airtest.core.device import Device
+
+class Phone(Device):
+    uuid, taps = "fake", []
+
+    def snapshot(self, *arguments, **options):
+        return aircv.imread("screen.png")
+
+    def touch(self, position, **options):
+        self.taps.append(position)
+
+auto_setup(__file__)
+G.add_device(Phone())
+ST.CVSTRATEGY, ST.FIND_TIMEOUT_TMP = ["tpl", "sift"], 0
+recorded = {"record_pos": (0, 0.222), "resolution": (1080, 1920)}
+touch(Template("one.png", **recorded))
+touch(Template("one.png", record_pos=(0, -0.333), resolution=(1080, 1920), target_pos=3, threshold=0.9999))
+assert_not_exists(Template("three.png", **recorded))
+assert_not_exists(Template("one.png", rgb=True))
+assert find_all(Template("three.png")) is None
+json.dump({"taps": Phone.taps, "all": find_all(Template("one.png"))}, open("result.json", "w"))
+"""
+
+
+@pytest.mark.skipif(not (PEERS / "airtest").exists(), reason="needs Airtest's venv: make .peers/installed")
+def test_an_unchanged_air_script_and_airtests_report(tmp_path):
+    (script := tmp_path / "delete.air").mkdir()
+    (script / "delete.py").write_text(SCRIPT)
+    screen = shoot(PAGE, dark=True)
+    Image.fromarray(screen.pixels).save(tmp_path / "screen.png")
+    for name, text in (("one", "Delete item 1"), ("three", "Delete item 3")):
+        Image.fromarray(shoot(page_of(button(text, 100)), 3).crop(0)).save(script / f"{name}.png")
+    subprocess.run([PEERS / "d2faster", "airtest", "run", script, "--log", "logs"], cwd=tmp_path, check=True)
+
+    result, upper, lower = json.loads((tmp_path / "result.json").read_text()), screen.box(1), screen.box(2)
+    np.testing.assert_allclose(result["taps"], [lower.center, (upper.right, upper.y)], atol=4)
+    np.testing.assert_allclose([found["result"] for found in result["all"]], [upper.center, lower.center], atol=4)
+
+    report = [PEERS / "airtest", "report", script, "--log_root", "logs", "--outfile", "report.html"]
+    subprocess.run(report, cwd=tmp_path, check=True)
+    rectangle = json.JSONDecoder().raw_decode((tmp_path / "report.html").read_text("utf-8").split('"rect": ')[1])[0][0]
+    assert Box(*(rectangle[key] for key in ("left", "top", "width", "height"))).iou(lower) > 0.9
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    monkeypatch.setattr(pyscreeze, "locateAll", pyscreeze.locateAll)  # so that it is restored
+    install()
+
+
+@pytest.mark.parametrize("form", [Image.fromarray, lambda pixels: pixels[..., ::-1]], ids=["pillow", "bgr"])
+def test_pyscreeze_keeps_its_types(installed, form):
+    screen, needle = shoot(PAGE), form(shoot(PAGE, 3).crop(1))
+    haystack = Image.fromarray(screen.pixels)
+    boxes = list(pyscreeze.locateAll(needle, haystack, grayscale=False))
+    assert [type(box) for box in boxes] == [pyscreeze.Box] * 2
+    np.testing.assert_allclose(boxes, [screen.box(1), screen.box(2)], atol=5)
+    found = pyscreeze.locate(needle, haystack, region=(0, 600.0, 720, 600), confidence=1)
+    assert pyscreeze.center(found) == pytest.approx(screen.box(2).center, abs=3)
+
+
+def test_pyscreeze_keeps_its_exceptions(installed, files, monkeypatch):
+    template, screen, other = files
+    assert pyscreeze.locate(template, screen)
+    for haystack, options in ((other, {"confidence": 0.1}), (screen, {"grayscale": False})):
+        with pytest.raises(pyscreeze.ImageNotFoundException):
+            pyscreeze.locate(template, haystack, **options)
+    for needle, error in (("gone.png", OSError), (None, TypeError), (Image.new("RGB", (30, 30)), ValueError)):
+        with pytest.raises(error):
+            pyscreeze.locate(needle, screen)
+    monkeypatch.setattr(pyscreeze, "USE_IMAGE_NOT_FOUND_EXCEPTION", False)
+    assert pyscreeze.locate(template, other) is None

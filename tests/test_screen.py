@@ -1,0 +1,96 @@
+import itertools
+
+import numpy as np
+import pytest
+from screens import button, page_of, shoot
+
+import d2faster
+from d2faster import Screen
+from d2faster.automation.assertions import assert_not_visible, assert_visible
+
+
+def frame(*heights):
+    return shoot(page_of(*(button("Open", y) for y in heights), button("Something else", 600))).pixels
+
+
+TEMPLATE, BLACK = shoot(page_of(button("Open", 100)), 3).crop(0), np.zeros((1280, 720, 3), np.uint8)
+
+
+class Film:
+    """Shows its frames in turn, and then the last for ever."""
+
+    def __init__(self, *frames):
+        self.frames, self.taps = itertools.chain(frames, itertools.repeat(frames[-1])), []
+
+    def capture(self):
+        return next(self.frames)
+
+    def units_per_pixel(self, width):
+        return 360 / width
+
+    def tap(self, x, y):
+        self.taps.append((x, y))
+
+
+def test_wait_goes_on_through_misses_and_failed_captures():
+    assert Screen(Film(frame(), BLACK, b"", frame(100)), interval=0).wait(TEMPLATE).center[1] == pytest.approx(
+        200, abs=2
+    )
+    with pytest.raises(d2faster.NotFoundError, match="was not found: ") as raised:
+        Screen(Film(frame())).wait(TEMPLATE, timeout=0)
+    assert raised.value.explanation.picture().any()
+
+
+def test_wait_gone_is_not_fooled_by_a_move_or_a_black_frame():
+    film = Film(frame(100), frame(300), BLACK, frame(300), frame(), frame(100))
+    Screen(film, interval=0).wait_gone(TEMPLATE)
+    assert Screen(film).exists(TEMPLATE)
+    with pytest.raises(d2faster.StillVisibleError):
+        Screen(film).wait_gone(TEMPLATE, timeout=0.1)
+
+
+def under_a_status_bar():
+    picture = BLACK.copy()
+    picture[10:40, 20:200:4] = 255
+    return picture
+
+
+@pytest.mark.parametrize("capture", [BLACK, under_a_status_bar(), b"", BLACK[:0], BLACK[:1] + 200])
+@pytest.mark.parametrize("method", ["find", "find_all", "exists", "wait", "wait_gone", "tap"])
+def test_a_black_or_empty_capture_is_never_absent(capture, method):
+    with pytest.raises(d2faster.CaptureError):
+        getattr(Screen(Film(capture), timeout=0), method)(TEMPLATE)
+
+
+def test_a_tap_waits_for_an_animation_to_end():
+    Screen(film := Film(frame(400), frame(250), frame(100)), interval=0).tap(TEMPLATE)
+    assert film.taps == [pytest.approx((180, 100), abs=1.5)]
+
+
+def test_a_tap_never_guesses_between_twins():
+    screen = Screen(film := Film(frame(100, 300)), timeout=0)
+    with pytest.raises(d2faster.AmbiguousError, match="index"):
+        screen.tap(TEMPLATE)
+    with pytest.raises(d2faster.NotFoundError, match="index is 2"):
+        screen.tap(TEMPLATE, index=2)
+    screen.tap(TEMPLATE, index=-1)
+    screen.tap(screen.find_all(TEMPLATE)[0])
+    assert [y for _, y in film.taps] == pytest.approx([300, 100], abs=1.5)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_assertions_give_the_reason(live):
+    shown, gone, black = (Screen(Film(image), timeout=0) if live else image for image in (frame(100), frame(), BLACK))
+    assert assert_visible(TEMPLATE, shown).score > 0.9
+    assert_not_visible(TEMPLATE, gone)
+    with pytest.raises(AssertionError, match="was not found"):
+        assert_visible(TEMPLATE, gone)
+    with pytest.raises(AssertionError, match="still visible: found at"):
+        assert_not_visible(TEMPLATE, shown)
+    with pytest.raises(d2faster.CaptureError):
+        assert_not_visible(TEMPLATE, black)
+
+
+def test_an_unknown_target_is_refused():
+    with pytest.raises(d2faster.D2FasterError, match="not str"):
+        Screen("emulator-5554")
