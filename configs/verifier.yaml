@@ -11,6 +11,6 @@ data:
     validation_batches: 40
 trainer:
   default_root_dir: runs/verifier
-  max_epochs: 30
+  max_epochs: 25
   precision: bf16-mixed
   gradient_clip_val: 2

@@ -12,5 +12,5 @@ data:
     validation_pairs: 96
     workers: 0
 trainer:
-  max_epochs: 8
+  max_epochs: 5
   precision: bf16-mixed

@@ -4,6 +4,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -19,6 +20,11 @@ class Glyph(NamedTuple):
     left: int
     top: int  # from the baseline
     advance: float
+
+    def widened(self, factor: float) -> "Glyph":
+        size = max(1, round(self.mask.shape[1] * factor)), len(self.mask)
+        mask = cv2.resize(self.mask, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+        return Glyph(mask, round(self.left * factor), self.top, self.advance * factor)
 
 
 class Font:
@@ -55,12 +61,17 @@ class Font:
             pen += advance
         return centers, pen
 
-    def line(self, text: str, size: int, centers: list[float]) -> Array:
-        """Draw characters at these places. The mask starts one em before the line does."""
+    def line(self, text: str, size: int, centers: list[float], like: str = "") -> Array:
+        """Draw characters at these places. The mask starts one em before the line does.
+
+        One that replaces a character of `like` is made about as wide as that, as alignment would make it.
+        """
         mask = np.zeros((round(LINE_HEIGHT * size), round((max(centers) + 2.5) * size)), np.uint8)
         baseline = round(BASELINE * size)
-        for character, center in zip(text, centers, strict=True):
+        for character, center, replaced in zip(text, centers, like + text[len(like) :], strict=False):
             glyph = self.glyph(character, size)
+            if replaced != character and glyph.advance:
+                glyph = glyph.widened(min(max(self.glyph(replaced, size).advance / glyph.advance, 0.6), 1.6) ** 0.85)
             x = max(0, round((center + 1) * size - glyph.advance / 2) + glyph.left)
             y = max(0, baseline + glyph.top)
             place = mask[y : y + glyph.mask.shape[0], x : x + glyph.mask.shape[1]]

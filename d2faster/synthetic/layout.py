@@ -54,9 +54,9 @@ class _Column:
 
     def icon(self, x: Guide, y: float, size: float, color: str = "text") -> Icon | Picture:
         kind = self.rng.random()
-        if kind < 0.18 and color in ("text", "muted"):
+        if kind < 0.24 and color in ("text", "muted"):
             radius = size * self.rng.choice([0, 0.15, 0.3, 0.6])
-            return Picture(self.rng.getrandbits(32), size * 1.2, size * 1.2, x, y, radius, sticker=kind < 0.1)
+            return Picture(self.rng.getrandbits(32), size * 1.2, size * 1.2, x, y, radius, sticker=kind < 0.17)
         icons = self.assets.controls if kind > 0.93 else self.icons
         return Icon(icons, icons.pick(self.rng), size, x, y, color)
 

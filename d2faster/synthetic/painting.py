@@ -68,7 +68,7 @@ class _Painter:
         else:
             centers, width = _spaced(font, text.label, size, text.tracking)
             across, width = drawn_em, width * drawn_em
-        mask = font.line(text.label, size, centers)
+        mask = font.line(text.label, size, centers, (text.original or "") if self.device.keep_places else "")
         baseline = round(BASELINE * size)
         if self.device.restyled and rng.random() < 0.05:  # the underline of a link or an access key
             length = size // 2 if rng.random() < 0.5 else round(width / across * size)

@@ -41,6 +41,8 @@ SQUARE_SCRIPTS = ("korean", "chinese", "japanese")
 NUMBER_FORMATS = ("#", "##", "###", "#%", "##%", "$#,###", "$##.##", "##:##", "#.#", "##/##", "(#)", "+##", "v#.##")
 CONFUSABLE = ("0689", "3589", "17", "27", "56", "49", "aeocs", "nmhru", "iltfjr", "bdpqgh", "vywux", "kxz")
 CONFUSABLE_CAPITALS = ("OQCGD", "EFLT", "PRBD", "MNHW", "UVYJ", "KXZ", "AS")
+# Pairs that one small stroke tells apart, once alignment has made them equally wide.
+NEAREST = "mn nh nr nu ec eo ea ao co tf tl it ij uv vy vw sz bh bd pq gq hk 38 68 56 08 89 17 NH NM EF OQ OD CG CO PR PF BR TI UV"
 
 
 def random_label(rng: Random, script: str, words: Sequence[str], most_words: int) -> str:
@@ -86,7 +88,10 @@ def _other_character(rng: Random, character: str, script: str) -> str:
     if character.isupper():
         alphabet = alphabet.upper()
     groups = [group for group in CONFUSABLE + CONFUSABLE_CAPITALS if character in group]
-    if rng.random() < 0.5:
+    nearest = "".join(pair for pair in NEAREST.split() if character in pair)
+    if nearest and rng.random() < 0.45:
+        alphabet = nearest
+    elif rng.random() < 0.5:
         if groups:
             alphabet = rng.choice(groups)
         elif len(alphabet) > 1000 and character in alphabet:
