@@ -1,0 +1,1 @@
+"""Labelled locating cases from real web and desktop programs."""
