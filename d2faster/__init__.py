@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from d2faster.features.keypoints import FeatureExtractor, Features
     from d2faster.features.two_views import TwoViews, match
     from d2faster.geometry import Box
+    from d2faster.hog.detector import HogDetector
+    from d2faster.hog.training import train_hog
     from d2faster.locating.explanation import Explanation
     from d2faster.locating.locator import Locator, explain, locate, locate_all
     from d2faster.locating.match import Match
     from d2faster.locating.template import Template
+    from d2faster.restyle.restyler import Restyler
+    from d2faster.retrieval.index import ImageIndex
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,9 +28,12 @@ __all__ = [
     "Explanation",
     "FeatureExtractor",
     "Features",
+    "HogDetector",
+    "ImageIndex",
     "Locator",
     "Match",
     "NotFoundError",
+    "Restyler",
     "Screen",
     "StillVisibleError",
     "Template",
@@ -35,6 +42,7 @@ __all__ = [
     "locate",
     "locate_all",
     "match",
+    "train_hog",
 ]
 
 # Loaded on first use, so that `d2faster --help` imports no numerical library.
@@ -52,6 +60,10 @@ _HOMES = {
     "locate_all": "locating.locator",
     "Match": "locating.match",
     "Template": "locating.template",
+    "ImageIndex": "retrieval.index",
+    "HogDetector": "hog.detector",
+    "train_hog": "hog.training",
+    "Restyler": "restyle.restyler",
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 if TYPE_CHECKING:
     from d2faster.locating.explanation import Explanation
@@ -52,6 +52,11 @@ class AmbiguousError(LookupFailedError):
 
 class MissingExtraError(D2FasterError):
     """A feature needs packages that a plain install leaves out."""
+
+
+def check_choice(name: str, value: object, literal: object) -> None:
+    if value not in get_args(literal):
+        raise D2FasterError(f"{name}: expected one of {', '.join(get_args(literal))}, not {value!r}")
 
 
 @contextmanager

@@ -4,12 +4,15 @@ Points are (x, y), with pixel centres at whole numbers. A box counts whole pixel
 lies half a pixel outside the centres of its outer pixels.
 """
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from d2faster.errors import D2FasterError
 
 Array = NDArray[Any]
 
@@ -78,6 +81,19 @@ class Box(NamedTuple):
 def bounds(image: Array) -> Box:
     """The box that covers a whole image."""
     return Box(0, 0, image.shape[1], image.shape[0])
+
+
+def checked_box(values: Sequence[int], role: str) -> Box:
+    try:
+        return Box(*map(operator.index, values))
+    except TypeError as error:
+        raise D2FasterError(f"{role} {values!r}: expected four whole numbers, x, y, width and height") from error
+
+
+def visible_part(values: Sequence[int], image: Box, role: str) -> Box:
+    if not (area := checked_box(values, role).intersection(image)).area:
+        raise D2FasterError(f"{role} {values!r}: covers none of the {image.width}x{image.height} image")
+    return area
 
 
 def transform_points(matrix: Array, points: Array) -> Array:

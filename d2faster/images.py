@@ -1,5 +1,6 @@
 """Reading and writing images."""
 
+import hashlib
 import io
 import os
 from dataclasses import dataclass
@@ -81,6 +82,14 @@ def load_picture(source: ImageSource, role: str = "image", upright: bool = True)
         raise ImageError(f"{name}: {cause}") from error
 
 
+def file_digest(path: Path) -> bytes:
+    """Tells whether an image file has changed."""
+    try:
+        return hashlib.sha256(path.read_bytes()).digest()
+    except OSError as error:
+        raise ImageError(f"{path}: {error.strerror}") from error
+
+
 def name_of(source: ImageSource, role: str) -> str:
     """What to call an image in a message."""
     if isinstance(source, str | os.PathLike):
@@ -89,15 +98,18 @@ def name_of(source: ImageSource, role: str) -> str:
 
 
 def save_image(path: Path, pixels: Array) -> None:
-    """Write pixels in the format that the file's extension names."""
-    image_format = Image.registered_extensions().get(path.suffix.lower())
-    if image_format not in FORMATS:
+    write_atomically(path, encode_image(pixels, image_format(path)))
+
+
+def image_format(path: Path) -> str:
+    """The one that the file's extension names."""
+    if (found := Image.registered_extensions().get(path.suffix.lower())) not in FORMATS:
         raise ImageError(f"{path}: name the picture with an image extension, such as .png")
-    write_atomically(path, encode_image(pixels, image_format))
+    return found
 
 
-def encode_image(pixels: Array, image_format: str) -> bytes:
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), image_format)
+def encode_image(pixels: Array, file_format: str) -> bytes:
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), file_format)
     return buffer.getvalue()
 
 

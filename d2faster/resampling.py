@@ -21,6 +21,15 @@ def rescale(image: Array, factor: float) -> tuple[Array, Array]:
     return image, scaling(size[0] / width, size[1] / height) @ matrix
 
 
+def resize(image: Array, size: tuple[int, int]) -> Array:
+    """To exactly this width and height."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        half = image.shape[1] // 2, image.shape[0] // 2
+        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)  # at this ratio, a mean of four
+    squeezed = image.shape[1] > 2 * size[0] or image.shape[0] > 2 * size[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if squeezed else cv2.INTER_LINEAR)
+
+
 def warp(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
     """Sample an image through a homography from the result's points to its own. Edges are repeated."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -1,15 +1,21 @@
-"""Keeps NumPy's BLAS from fighting ONNX Runtime for the cores."""
+"""Sharing out the cores."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import cv2
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
+
+
+def worker_count() -> int:
+    """OpenCV's count respects affinity and container quotas. Past eight threads, Python itself is the limit."""
+    return min(8, cv2.getNumberOfCPUs())
 
 
 @cache

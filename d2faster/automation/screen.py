@@ -9,10 +9,10 @@ from typing_extensions import Unpack
 
 from d2faster.automation.drivers import driver_for
 from d2faster.errors import AmbiguousError, CaptureError, ImageError, NotFoundError, StillVisibleError
-from d2faster.geometry import Box
+from d2faster.geometry import Box, visible_part
 from d2faster.images import Picture, load_picture, save_image
 from d2faster.locating.explanation import Explanation
-from d2faster.locating.locator import Locator, Options, default_locator, visible_part
+from d2faster.locating.locator import Locator, Options, default_locator
 from d2faster.locating.match import Match
 from d2faster.locating.template import Templates, as_templates
 
@@ -59,7 +59,7 @@ class Screen:
     def record(self, path: str | Path, box: Sequence[int] | None = None) -> None:
         """Save the screen, or one box of it as a template."""
         picture = self.capture()
-        area = picture.bounds if box is None else visible_part(box, picture, "box")
+        area = picture.bounds if box is None else visible_part(box, picture.bounds, "box")
         save_image(Path(path), picture.pixels("RGB", area))
 
     def explain(self, template: Templates, *, every: bool = False, **options: Unpack[Options]) -> Explanation:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 
 from d2faster import __version__
-from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, locate, match
+from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, hog, index, locate, match, restyle
 from d2faster.cli.status import FAILED, report
 from d2faster.errors import D2FasterError
 
@@ -15,6 +15,9 @@ COMMANDS = {
     "airtest": airtest,
     "match": match,
     "extract": extract,
+    "index": index,
+    "hog": hog,
+    "restyle": restyle,
     "evaluate": evaluate,
     "export": export,
     "check-data": check_data,

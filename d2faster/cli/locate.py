@@ -6,10 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from d2faster.cli.options import add_model
+from d2faster.cli.options import add_drawing, add_model, picture_paths
 from d2faster.cli.status import FAILED, FOUND, NOT_FOUND, report
 from d2faster.errors import D2FasterError
-from d2faster.files import refuse_overwriting
 
 if TYPE_CHECKING:
     from d2faster.locating.explanation import Explanation
@@ -35,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--offset", type=float, nargs=2, metavar=("DX", "DY"), help="of the tap, in template pixels")
     parser.add_argument("--click-point", metavar="ID", help="which of a needle's click points to tap")
     parser.add_argument("--explain", action="store_true", help="add a miss's nearest candidate to --json and --draw")
-    parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture; several are numbered from 1")
+    add_drawing(parser)
     add_model(parser)
 
 
@@ -46,7 +45,7 @@ def run(options: Namespace) -> int:
 
     names = [options.template, *options.alternatives]
     needles = [Path(name).with_suffix(".png") for name in names if name.lower().endswith(".json")]
-    pictures = _picture_paths(options.draw, options.screens, [*names, *needles, *options.screens])
+    pictures = picture_paths(options.draw, options.screens, [*names, *needles])
     templates = [Template(name, click_point=options.click_point) for name in names]
     settings = {name: getattr(options, name) for name in ("region", "strict_colors", "hint", "offset")}
     locator = Locator(options.model, options.device)
@@ -82,14 +81,3 @@ def describe(screen: str, result: "Explanation") -> str:
 def _as_json(screen: str, result: "Explanation", explain: bool) -> str:
     why = {"reason": result.reason, "rejected": result.rejected and asdict(result.rejected)} if explain else {}
     return json.dumps({"screen": screen, "matches": [match.as_dict() for match in result.matches], **why})
-
-
-def _picture_paths(out: Path | None, screens: list[str], inputs: list[str | Path]) -> list[Path] | list[None]:
-    if out is None:
-        return [None] * len(screens)
-    paths = (
-        [out] if len(screens) == 1 else [out.parent / f"{out.stem}-{n + 1}{out.suffix}" for n in range(len(screens))]
-    )
-    for path in paths:
-        refuse_overwriting(path, inputs)
-    return paths

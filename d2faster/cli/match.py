@@ -3,7 +3,9 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import get_args
 
+from d2faster.cli import restyle
 from d2faster.cli.options import add_extractor, extractor
 from d2faster.cli.status import FOUND, NOT_FOUND
 from d2faster.files import refuse_overwriting
@@ -11,24 +13,44 @@ from d2faster.model_header import MATCHING_KEYPOINTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 if the images agree on a geometry, 1 if they do not, 2 after an error."
+    parser.epilog = (
+        "--model may also be sift, orb, brisk or akaze. "
+        "Exit status: 0 if the images agree on a geometry, 1 if they do not, 2 after an error."
+    )
     parser.add_argument("first", metavar="A")
     parser.add_argument("second", metavar="B")
     parser.add_argument("--geometry", choices=["homography", "fundamental"], default="homography")
     parser.add_argument("--estimator", choices=["magsac", "degensac"], default="magsac")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture of the matches")
+    parser.add_argument("--no-refine", dest="refine", action="store_false", help="fit to the keypoints alone")
+    parser.add_argument("--restyle", action="store_true", help="give A the look of B first")
     add_extractor(parser, MATCHING_KEYPOINTS)
+    restyle.add_restyler(parser)
 
 
 def run(options: Namespace) -> int:
     from d2faster.drawing import draw_correspondences
+    from d2faster.features.classic import Classic, ClassicExtractor
     from d2faster.features.two_views import match
     from d2faster.images import load_image, save_image
 
     refuse_overwriting(options.draw, [options.first, options.second])
     first, second = (load_image(path, "RGB") for path in (options.first, options.second))
-    views = match(first, second, model=extractor(options), geometry=options.geometry, estimator=options.estimator)
+    classic = options.model in get_args(Classic)
+    model = ClassicExtractor(options.model, options.top_k, options.max_edge) if classic else extractor(options)
+    restyled = (
+        restyle.restyler(options).restyle(first, second, restyle.target(options)).pixels if options.restyle else None
+    )
+    views = match(
+        first,
+        second,
+        model=model,
+        geometry=options.geometry,
+        estimator=options.estimator,
+        refine=options.refine,
+        restyled=restyled,
+    )
     if options.json:
         print(json.dumps({"a": options.first, "b": options.second, **views.as_dict()}))
     elif views.matrix is None:

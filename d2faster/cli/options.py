@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from typing import TYPE_CHECKING
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from d2faster.files import refuse_overwriting
 from d2faster.model_header import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -35,3 +39,31 @@ def extractor(options: Namespace) -> "FeatureExtractor":
 
     settings = {name: getattr(options, name) for name in ("multiscale", "top_k", "max_edge", "max_sum_edges", "relu")}
     return FeatureExtractor(options.model, options.device, **settings)
+
+
+def given_settings(options: Namespace, settings: Any) -> dict[str, Any]:
+    """The options that were given for a dataclass's fields."""
+    return {field.name: value for field in fields(settings) if (value := getattr(options, field.name)) is not None}
+
+
+def add_every(parser: ArgumentParser) -> None:
+    def positive(text: str) -> int:
+        if int(text) < 1:
+            raise ArgumentTypeError("must be at least 1")
+        return int(text)
+
+    parser.add_argument("--every", type=positive, default=1, metavar="N", help="only every Nth case")
+
+
+def add_drawing(parser: ArgumentParser) -> None:
+    parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture; several are numbered from 1")
+
+
+def picture_paths(out: Path | None, images: list[str], other_inputs: Sequence[str | Path]) -> Sequence[Path | None]:
+    """Where --draw puts each image's picture."""
+    if out is None:
+        return [None] * len(images)
+    paths = [out] if len(images) == 1 else [out.with_stem(f"{out.stem}-{n + 1}") for n in range(len(images))]
+    for path in paths:
+        refuse_overwriting(path, [*images, *other_inputs])
+    return paths

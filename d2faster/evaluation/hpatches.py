@@ -1,6 +1,5 @@
 """Mean matching accuracy on sequences in HPatches' layout, by D2-Net's protocol."""
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from d2faster.errors import D2FasterError
+from d2faster.evaluation.plots import plotting
 from d2faster.features.keypoints import FeatureExtractor
 from d2faster.features.matching import mutual_nearest
-from d2faster.files import read_text, write_atomically
+from d2faster.files import read_text
 from d2faster.geometry import Array, transform_points
 from d2faster.images import image_files
 
@@ -45,14 +45,17 @@ def read_pairs(folder: Path) -> list[ImagePair]:
         images = {image.stem: image for image in image_files(path.parent)}
         if absent := {"1", path.name[-1]} - images.keys():
             raise D2FasterError(f"{path.parent}: lacks image {min(absent)}")
-        try:
-            homography = np.array(read_text(path).split(), float).reshape(3, 3)
-        except ValueError as error:
-            raise D2FasterError(f"{path}: expected three rows of three numbers, separated by spaces") from error
-        pairs.append(ImagePair(images["1"], images[path.name[-1]], homography))
+        pairs.append(ImagePair(images["1"], images[path.name[-1]], read_homography(path)))
     if not pairs:
         raise D2FasterError(f"{folder}: no sequences; each is a folder with images 1 to 6 and H_1_2 to H_1_6")
     return pairs
+
+
+def read_homography(path: Path) -> Array:
+    try:
+        return np.array(read_text(path).split(), float).reshape(3, 3)
+    except ValueError as error:
+        raise D2FasterError(f"{path}: expected three rows of three numbers, separated by spaces") from error
 
 
 def match_pairs(pairs: list[ImagePair], extractor: FeatureExtractor) -> Iterator[PairResult]:
@@ -84,18 +87,10 @@ def summarize(results: list[PairResult]) -> dict[str, dict[str, Any]]:
 
 
 def plot(summary: dict[str, dict[str, Any]], label: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(4 * len(summary), 4), layout="constrained")
-    panels = figure.subplots(1, len(summary), sharey=True, squeeze=False)[0]
-    for axes, (name, group) in zip(panels, summary.items(), strict=True):
-        axes.plot(THRESHOLDS, group["mma"], marker="o")
-        axes.set(title=name.capitalize(), xlabel="threshold (px)", xticks=THRESHOLDS, ylim=(0, 1))
-        axes.grid()
-    panels[0].set_ylabel("mean matching accuracy")
-    figure.suptitle(label, parse_math=False)
-    try:
-        figure.savefig(buffer := io.BytesIO(), format=path.suffix[1:])
-    except ValueError as error:
-        raise D2FasterError(f"{path}: name the plot .png, .svg or .pdf") from error
-    write_atomically(path, buffer.getvalue())
+    with plotting(path, label, (4 * len(summary), 4)) as figure:
+        panels = figure.subplots(1, len(summary), sharey=True, squeeze=False)[0]
+        for axes, (name, group) in zip(panels, summary.items(), strict=True):
+            axes.plot(THRESHOLDS, group["mma"], marker="o")
+            axes.set(title=name.capitalize(), xlabel="threshold (px)", xticks=THRESHOLDS, ylim=(0, 1))
+            axes.grid()
+        panels[0].set_ylabel("mean matching accuracy")

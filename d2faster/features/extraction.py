@@ -1,13 +1,12 @@
 """Extracts many images to feature files, one at a time, going on where an earlier run stopped."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from d2faster.errors import D2FasterError, ImageError
 from d2faster.features.feature_files import FORMATS, Stamp
 from d2faster.features.keypoints import FeatureExtractor
-from d2faster.images import load_image
+from d2faster.images import file_digest, load_image
 
 
 def extract_to_files(
@@ -24,7 +23,7 @@ def extract_to_files(
         )
     for name, image in images.items():
         try:
-            stamp = Stamp(settings, _digest(image))
+            stamp = Stamp(settings, file_digest(image).hex()[:16])
             if needed := stamp != stamps[name]:
                 # hloc and COLMAP read pixels as they are stored.
                 features = extractor.extract(load_image(image, "RGB", upright=file_format != "hloc"))
@@ -33,10 +32,3 @@ def extract_to_files(
         except ImageError as error:
             yield error
     files.finish()
-
-
-def _digest(image: Path) -> str:
-    try:
-        return hashlib.sha256(image.read_bytes()).hexdigest()[:16]
-    except OSError as error:
-        raise ImageError(f"{image}: {error.strerror}") from error

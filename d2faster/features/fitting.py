@@ -24,6 +24,15 @@ def fit_homography(source: Array, target: Array, threshold: float) -> Array | No
     return matrix
 
 
+def fit_similarity(source: Array, target: Array, threshold: float, iterations: int) -> Array | None:
+    """Scale, rotation and shift by RANSAC. Two right matches are enough, where a homography needs four."""
+    if len(source) < 3:
+        return None
+    points = np.ascontiguousarray(source), np.ascontiguousarray(target)
+    found = cv2.estimateAffinePartial2D(*points, ransacReprojThreshold=threshold, maxIters=iterations)[0]
+    return np.vstack([found, [0, 0, 1]]) if found is not None and 1e-4 < np.linalg.det(found[:, :2]) < 1e4 else None
+
+
 def fit_scale_and_shift(source: Array, target: Array, weights: Array, tolerance: float) -> Array:
     """The best-supported scale near 1 and shift for each of B point sets (B x N x 2), as B x 3 x 3 matrices.
 

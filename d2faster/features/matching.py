@@ -30,6 +30,12 @@ def mutual_nearest(first: Array, second: Array) -> Array:
     return np.stack([mutual, nearest[mutual]], axis=1)
 
 
+def parabola(before: Array, at: Array, after: Array, least_sharpness: float) -> tuple[Array, Array]:
+    """Where the curve through three neighbouring values peaks, from the middle one, and how sharply."""
+    sharpness = np.maximum(2 * at - before - after, least_sharpness)
+    return (after - before) / (2 * sharpness), sharpness
+
+
 class LocalMatches(NamedTuple):
     points: Array  # ... x 2, in pixels
     similarity: Array  # ...
@@ -58,8 +64,8 @@ def match_nearby(descriptors: Array, expected: Array, features: FeatureMap, radi
         np.stack([similarity[each, row, middle[:, 0] + step], similarity[each, middle[:, 1] + step, column]], axis=1)
         for step in (-1, 0, 1)
     )
-    sharpness = np.maximum(2 * at - before - after, 0.02)
-    vertex = middle + (after - before) / (2 * sharpness)
+    shift, sharpness = parabola(before, at, after, least_sharpness=0.02)
+    vertex = middle + shift
     points = features.to_pixels(corner + np.minimum(np.maximum(vertex, best - 0.5), best + 0.5))
     peak = similarity[each, row, column] * (np.abs(corner + best - cells).max(axis=1) <= radius + 1)
     return LocalMatches(

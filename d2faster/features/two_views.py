@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import cv2
 import numpy as np
 
 from d2faster.errors import D2FasterError, needs_extra
-from d2faster.features.fitting import thickness
+from d2faster.features.classic import Classic, ClassicExtractor
+from d2faster.features.fitting import fit_similarity, thickness
 from d2faster.features.keypoints import FeatureExtractor, Features
 from d2faster.features.matching import mutual_nearest
-from d2faster.geometry import Array, Box, local_linear
-from d2faster.images import ImageSource, load_image
+from d2faster.features.refinement import refined
+from d2faster.geometry import Array, Box, local_linear, transform_points
+from d2faster.images import ImageSource, load_image, to_grey
 from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
 
 Geometry = Literal["homography", "fundamental"]
@@ -24,6 +26,7 @@ LEAST_POINTS = {"homography": 4, "fundamental": 8}
 PLACE_SIZE = 16  # such pixels; nearer keypoints see the same thing, so they are not separate evidence
 # Unrelated images with matches in n places agree in fewer than a + b * sqrt(n) of them.
 CHANCE = {"homography": (8, 0.5), "fundamental": (16, 1.5)}
+KEPT_INLIERS = 0.5
 MOST_DISTORTION = 5  # between a homography's most and least stretched directions
 
 
@@ -56,14 +59,53 @@ def match(
     first: ImageSource,
     second: ImageSource,
     *,
-    model: str | Path | FeatureExtractor = DEFAULT_MODEL,
+    model: str | Path | FeatureExtractor | ClassicExtractor = DEFAULT_MODEL,
     geometry: Geometry = "homography",
     estimator: Estimator = "magsac",
+    refine: bool = True,
+    restyled: ImageSource | None = None,
 ) -> TwoViews:
-    """Extract both images' features and match them. Pass a `FeatureExtractor` to reuse it or to set its options."""
+    """Extract both images' features and match them.
+
+    Args:
+        first: As for `locate`.
+        second: Likewise.
+        model: A model, or "sift", "orb", "brisk" or "akaze". Pass an extractor to reuse it or to set its options.
+        geometry: What to fit.
+        estimator: How.
+        refine: Whether dense patches sharpen a homography, and confirm one that too few keypoints support.
+        restyled: The first image in the second's style. It gives the keypoints, and the original the patches.
+    """
     images = load_image(first, "RGB", "first image"), load_image(second, "RGB", "second image")
-    extractor = model if isinstance(model, FeatureExtractor) else FeatureExtractor(model, top_k=MATCHING_KEYPOINTS)
-    return match_features(extractor.extract(images[0]), extractor.extract(images[1]), geometry, estimator)
+    seen = images[0] if restyled is None else load_image(restyled, "RGB", "restyled image")
+    if seen.shape != images[0].shape:
+        raise D2FasterError("the restyled image must have the size of the first")
+    extractor = open_extractor(model) if isinstance(model, str | Path) else model
+    features = extractor.extract(seen), extractor.extract(images[1])
+    views = match_features(*features, geometry, estimator)
+    if refine and geometry == "homography":
+        return _refined(views, *map(to_grey, images), THRESHOLDS[geometry] * features[1].shrinkage)
+    return views
+
+
+def open_extractor(model: str | Path) -> FeatureExtractor | ClassicExtractor:
+    if model in get_args(Classic):
+        return ClassicExtractor(str(model))
+    return FeatureExtractor(model, top_k=MATCHING_KEYPOINTS)
+
+
+def _refined(views: TwoViews, first: Array, second: Array, threshold: float) -> TwoViews:
+    if views.matrix is not None:
+        guess = views.matrix
+    elif (guess := fit_similarity(views.points, views.partners, 2 * threshold, 20_000)) is None:
+        return views
+    if (matrix := refined(first, second, guess)) is None:
+        return views
+    inliers = np.linalg.norm(transform_points(matrix, views.points) - views.partners, axis=1) < threshold
+    # Thousands of sharp keypoints can know better than patches.
+    return (
+        replace(views, matrix=matrix, inliers=inliers) if inliers.sum() >= KEPT_INLIERS * views.inliers.sum() else views
+    )
 
 
 def match_features(

@@ -1,6 +1,5 @@
 """The public way to locate."""
 
-import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -8,10 +7,9 @@ from typing import TypedDict
 
 from typing_extensions import Unpack
 
-from d2faster.errors import D2FasterError
 from d2faster.features.models import load_model
-from d2faster.geometry import Box
-from d2faster.images import ImageSource, Picture, load_picture
+from d2faster.geometry import checked_box, visible_part
+from d2faster.images import ImageSource, load_picture
 from d2faster.locating.calibration import Calibration
 from d2faster.locating.explanation import Explanation
 from d2faster.locating.judge import Networks
@@ -75,8 +73,8 @@ class Locator:
     ) -> Explanation:
         """The look-up of `locate`, or with `every` of `locate_all`, and for a miss its reason and picture."""
         templates, picture = as_templates(template), load_picture(screen, "screen")
-        area = picture.bounds if region is None else visible_part(region, picture, "region")
-        hinted = None if hint is None else hint.box if isinstance(hint, Match) else _box(hint, "hint")
+        area = picture.bounds if region is None else visible_part(region, picture.bounds, "region")
+        hinted = None if hint is None else hint.box if isinstance(hint, Match) else checked_box(hint, "hint")
         moved = None if offset is None else checked_offset(offset)
         lookup = Lookup(templates, picture, self._networks, area, every, strict_colors, hinted, moved)
         matches = in_reading_order(lookup.run())
@@ -84,19 +82,6 @@ class Locator:
         for observer in observers:
             observer(explanation)
         return explanation
-
-
-def visible_part(box: Sequence[int], screen: Picture, role: str) -> Box:
-    if not (area := _box(box, role).intersection(screen.bounds)).area:
-        raise D2FasterError(f"{role} {box!r}: covers none of the {screen.bounds.width}x{screen.bounds.height} screen")
-    return area
-
-
-def _box(values: Sequence[int], role: str) -> Box:
-    try:
-        return Box(*map(operator.index, values))
-    except TypeError as error:
-        raise D2FasterError(f"{role} {values!r}: expected four whole numbers, x, y, width and height") from error
 
 
 @cache

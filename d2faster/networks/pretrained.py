@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from d2faster.errors import ModelError
 from d2faster.networks.tensor_files import read_tensor_file, unreadable
-from d2faster.networks.vgg import TABLES, Conv, ConvLayer, VggNetwork
+from d2faster.networks.vgg import Conv, ConvLayer, VggNetwork, build_layers, imagenet_table
 
 DEFAULT_SOURCES = {"d2net": "vgg16", "faster-d2net": "vgg19"}
 TORCHVISION_FILES = {
@@ -26,9 +26,20 @@ def pretrained(name: str) -> VggNetwork:
     if source == "random":
         return VggNetwork(architecture, "torch")
     source = source or DEFAULT_SOURCES[architecture]
-    path = Path(source) if Path(source).is_file() else _download(architecture, source)
+    substitute = ", or faster-d2net:vgg16 for a start derived from VGG16" if "vgg19" in source else ""
+    path = _weights_file(source, f"use {architecture}:FILE for a copy on disk{substitute}")
     with unreadable(path):
         return from_foreign_file(architecture, read_tensor_file(path)[0], source)
+
+
+def whole_vgg(source: str) -> nn.ModuleDict:
+    """All five blocks of the VGG16 or VGG19 that a source of weights or a file holds."""
+    path = _weights_file(source, "choose vgg16, or give a file with the weights")
+    with unreadable(path):
+        tensors = read_tensor_file(path)[0]
+        layers = build_layers(imagenet_table(_depth(tensors, IMAGENET_PREFIX)))
+        _fill(layers, tensors, IMAGENET_PREFIX, source)
+    return layers
 
 
 def is_authors_file(contents: Mapping[str, Any]) -> bool:
@@ -42,11 +53,19 @@ def from_foreign_file(architecture: str, contents: Mapping[str, Any], source: st
         network = VggNetwork(architecture, getattr(contents.get("args"), "preprocessing", "caffe"))
     else:
         tensors, prefix, network = contents, IMAGENET_PREFIX, VggNetwork(architecture, "torch")
-    depth = "faster-d2net" if f"{prefix}16.weight" in tensors else "d2net"
-    indices = _feature_indices(depth)
-    if (architecture, depth) == ("d2net", "faster-d2net"):
+    if (architecture, _depth(tensors, prefix)) == ("d2net", "vgg19"):
         raise ModelError(f"{source}: holds a VGG19, and d2net is cut from VGG16")
-    for name, layer in network.layers.items():
+    _fill(network.layers, tensors, prefix, source)
+    return network
+
+
+def _depth(tensors: Mapping[str, Any], prefix: str) -> str:
+    return "vgg19" if f"{prefix}16.weight" in tensors else "vgg16"
+
+
+def _fill(layers: nn.ModuleDict, tensors: Mapping[str, Any], prefix: str, source: str) -> None:
+    indices = _feature_indices(_depth(tensors, prefix))
+    for name, layer in layers.items():
         if not isinstance(layer, ConvLayer):
             continue
         if name not in indices:  # VGG16 lacks conv3_4. Its input is never negative, so this passes it through.
@@ -54,13 +73,12 @@ def from_foreign_file(architecture: str, contents: Mapping[str, Any], source: st
             continue
         for kind, parameter in layer.named_parameters():
             _copy(tensors.get(f"{prefix}{indices[name]}.{kind}"), parameter, f"{source}: {name}")
-    return network
 
 
-def _feature_indices(architecture: str) -> dict[str, int]:
+def _feature_indices(depth: str) -> dict[str, int]:
     """Each convolution's place in torchvision's `features`, where a ReLU follows it."""
     indices, index = {}, 0
-    for row in TABLES[architecture]:
+    for row in imagenet_table(depth):
         indices[row.name] = index
         index += 2 if isinstance(row, Conv) else 1
     return indices
@@ -74,13 +92,15 @@ def _copy(stored: Tensor | None, parameter: Tensor, name: str) -> None:
     parameter.copy_(stored[: len(parameter)])
 
 
-def _download(architecture: str, source: str) -> Path:
-    """The cached file of a named set of ImageNet weights."""
+def _weights_file(source: str, advice: str) -> Path:
+    """A file as it is, or the cached download of a named set of ImageNet weights."""
+    if Path(source).is_file():
+        return Path(source)
     from huggingface_hub import hf_hub_download
 
     repository = f"timm/{source}.tv_in1k" if source in DEFAULT_SOURCES.values() else source
     if source not in TORCHVISION_FILES and not re.fullmatch(r"timm/\w[\w.-]*", repository):
-        known = ", ".join([*DEFAULT_SOURCES.values(), *TORCHVISION_FILES, "timm/NAME", "random"])
+        known = ", ".join([*DEFAULT_SOURCES.values(), *TORCHVISION_FILES, "timm/NAME"])
         raise ModelError(f"{source}: neither a file nor a source of weights ({known})")
     try:
         if url := TORCHVISION_FILES.get(source):
@@ -91,8 +111,5 @@ def _download(architecture: str, source: str) -> Path:
             return path
         return Path(hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # the hub's client and urllib share no narrower base
-        substitute = ", or faster-d2net:vgg16 for a start derived from VGG16" if "vgg19" in source else ""
-        raise ModelError(
-            f"the ImageNet weights {repository} cannot be downloaded ({type(error).__name__}); "
-            f"use {architecture}:FILE for a copy on disk{substitute}"
-        ) from error
+        cause = type(error).__name__
+        raise ModelError(f"the ImageNet weights {repository} cannot be downloaded ({cause}); {advice}") from error

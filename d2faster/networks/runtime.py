@@ -15,13 +15,17 @@ from d2faster.networks.keypoints import D2Keypoints, keypoint_network
 from d2faster.networks.vgg import VggNetwork
 
 
+def usable_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        raise ModelError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
+
+
 class TorchGraph:
     def __init__(self, module: nn.Module, device: str) -> None:
-        try:
-            self.device = torch.device(device)
-            self.module = module.eval().to(self.device)
-        except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
-            raise ModelError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
+        self.device = usable_device(device)
+        self.module = module.eval().to(self.device)
         vggs = [part for part in module.modules() if isinstance(part, VggNetwork)]
         for network in vggs:
             network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

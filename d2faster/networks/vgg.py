@@ -43,11 +43,20 @@ TABLES: dict[str, tuple[Conv | Pool, ...]] = {
         Conv("conv4_1", 256, test_dilation=None),
     ),
 }
+IMAGENET_BLOCKS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}  # convolutions in each
 # The order of the channels, and the mean and deviation of each on a scale from 0 to 1.
 PREPROCESSING = {
     "torch": ([0, 1, 2], [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
     "caffe": ([2, 1, 0], [103.939 / 255, 116.779 / 255, 123.68 / 255], [1 / 255] * 3),
 }
+
+
+def imagenet_table(name: str) -> tuple[Conv | Pool, ...]:
+    """All the convolutions and pools of a whole VGG."""
+    rows: list[Conv | Pool] = []
+    for block, (count, channels) in enumerate(zip(IMAGENET_BLOCKS[name], (64, 128, 256, 512, 512), strict=True), 1):
+        rows += [*(Conv(f"conv{block}_{number + 1}", channels) for number in range(count)), Pool(f"pool{block}")]
+    return tuple(rows)
 
 
 def cell_grid(architecture: str, test_form: bool) -> tuple[int, float]:
@@ -89,34 +98,49 @@ class PoolLayer(nn.Module):
         return (rows[:, :, :, spacing:] + rows[:, :, :, :-spacing]) * 0.25
 
 
-class VggNetwork(DenseNetwork):
-    """Its weights are random until a model file or `pretrained` fills them."""
+class Preprocessing(nn.Module):
+    """From RGB in 0..1 to what a set of weights was trained on."""
 
     order: Tensor
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, architecture: str, preprocessing: str) -> None:
+    def __init__(self, preprocessing: str) -> None:
         if preprocessing not in PREPROCESSING:
             raise ModelError(f"unknown preprocessing {preprocessing!r}: expected {' or '.join(PREPROCESSING)}")
-        super().__init__(ExtractorHeader(architecture, preprocessing, 3, *cell_grid(architecture, test_form=True)))
+        super().__init__()
         order, mean, deviation = map(torch.tensor, PREPROCESSING[preprocessing])
         self.register_buffer("order", order, persistent=False)
         self.register_buffer("mean", mean.view(1, 3, 1, 1), persistent=False)
         self.register_buffer("deviation", deviation.view(1, 3, 1, 1), persistent=False)
-        self.layers = nn.ModuleDict()
-        table, channels = TABLES[architecture], 3
-        for row in table:
-            if isinstance(row, Pool):
-                self.layers[row.name] = PoolLayer(row)
-            else:
-                self.layers[row.name] = ConvLayer(channels, row, rectified=row is not table[-1])
-                channels = row.channels
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = (images.index_select(1, self.order) - self.mean) / self.deviation
+        return maps.contiguous(memory_format=torch.channels_last)
+
+
+def build_layers(table: tuple[Conv | Pool, ...]) -> nn.ModuleDict:
+    """With random weights. The last convolution has no ReLU if it ends the table."""
+    layers, channels = nn.ModuleDict(), 3
+    for row in table:
+        if isinstance(row, Pool):
+            layers[row.name] = PoolLayer(row)
+        else:
+            layers[row.name] = ConvLayer(channels, row, rectified=row is not table[-1])
+            channels = row.channels
+    return layers
+
+
+class VggNetwork(DenseNetwork):
+    """Its weights are random until a model file or `pretrained` fills them."""
+
+    def __init__(self, architecture: str, preprocessing: str) -> None:
+        super().__init__(ExtractorHeader(architecture, preprocessing, 3, *cell_grid(architecture, test_form=True)))
+        self.prepare, self.layers = Preprocessing(preprocessing), build_layers(TABLES[architecture])
 
     def features(self, images: Tensor, test_form: bool = True) -> Tensor:
-        """The last map (B x D x h x w) of RGB images in 0..1. The table's last convolution has no ReLU."""
-        maps = (images.index_select(1, self.order) - self.mean) / self.deviation
-        maps = maps.contiguous(memory_format=torch.channels_last)
+        """The last map (B x D x h x w) of RGB images in 0..1."""
+        maps = self.prepare(images)
         for layer in self.layers.values():
             maps = layer(maps, test_form)
         return maps.float()

@@ -1,0 +1,85 @@
+"""Confirms and sharpens a rough homography with whole patches, which survive where single keypoints do not."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from d2faster.features.extractor import Extractor, FeatureMap
+from d2faster.features.fitting import agreement, fit_homography
+from d2faster.features.matching import parabola
+from d2faster.features.models import load_model
+from d2faster.geometry import Array, transform_points
+from d2faster.model_header import DEFAULT_MODEL
+from d2faster.resampling import rectify, rescale
+
+WORKING_AREA = 300_000  # pixels
+PATCH, RADIUS = 6, 3  # cells
+LEAST_SHARPNESS = 0.01
+THRESHOLD = 2.0  # working pixels
+ROUNDS = 3
+LEAST_PATCHES, LEAST_SHARE = 10, 0.15  # of the patches that agree; by chance, some 4% do
+LEAST_GAIN = 1.1  # that a homography must explain over an affine map
+
+
+def refined(first: Array, second: Array, guess: Array) -> Array | None:
+    """The homography between two grey images near a guess, or None if their patches confirm none."""
+    small, to_small = rescale(second, min(2, (WORKING_AREA / second.size) ** 0.5))
+    features = _extractor().describe(small)
+    matrix, confirmed = to_small @ guess, False
+    for _ in range(ROUNDS):
+        points, partners = _patch_matches(first, matrix, features, (small.shape[1], small.shape[0]))
+        if not (fitted := _fit(points, partners)):
+            return None
+        matrix, confirmed = fitted[0] @ matrix, fitted[1] >= LEAST_PATCHES + LEAST_SHARE * len(points)
+        if np.abs(transform_points(fitted[0], points) - points).max() < 1:
+            break
+    matrix = np.linalg.inv(to_small) @ matrix
+    return matrix / matrix[2, 2] if confirmed else None
+
+
+@cache
+def _extractor() -> Extractor:
+    return load_model(DEFAULT_MODEL).extractor
+
+
+def _patch_matches(first: Array, matrix: Array, target: FeatureMap, size: tuple[int, int]) -> tuple[Array, Array]:
+    """Where each patch of the warped first image fits best nearby, if both its x and its y are fixed."""
+    warped = _extractor().describe(rectify(first, inverse := np.linalg.inv(matrix), size)).descriptors
+    rows, columns = ((side - 2 * RADIUS) // PATCH for side in warped.shape[:2])
+    side = 2 * RADIUS + 1
+    if min(rows, columns) < 1:
+        return np.zeros((0, 2)), np.zeros((0, 2))
+
+    def patches(dense: Array, y: int, x: int) -> Array:
+        return dense[y : y + rows * PATCH, x : x + columns * PATCH].reshape(rows, PATCH, columns, -1)
+
+    own = patches(warped, RADIUS, RADIUS)
+    fits = [np.einsum("iajb,iajb->ij", own, patches(target.descriptors, y, x)) for y, x in np.ndindex(side, side)]
+    similarity = np.stack(fits, axis=2).reshape(-1, side, side) / PATCH**2
+    each = np.arange(len(similarity))
+    y, x = np.divmod(similarity.reshape(len(each), -1).argmax(axis=1), side)
+    inner = (np.minimum(x, y) > 0) & (np.maximum(x, y) < side - 1)
+    each, x, y = each[inner], x[inner], y[inner]
+    before, at, after = (np.stack([similarity[each, y, x + k], similarity[each, y + k, x]], axis=1) for k in (-1, 0, 1))
+    shift, sharpness = parabola(before, at, after, LEAST_SHARPNESS / 2)
+    cells = PATCH * np.stack([each % columns, each // columns], axis=1) + RADIUS + (PATCH - 1) / 2
+    points = target.to_pixels(cells)
+    sources = transform_points(inverse, points)
+    kept = (sharpness.min(axis=1) > LEAST_SHARPNESS) & ((sources >= 0) & (sources < first.shape[::-1])).all(axis=1)
+    return points[kept], target.to_pixels(cells + np.stack([x, y], axis=1) - RADIUS + shift)[kept]
+
+
+def _fit(points: Array, partners: Array) -> tuple[Array, int] | None:
+    """The simpler map is kept unless the other explains more, since it strays less beyond the patches."""
+    if (homography := fit_homography(points, partners, THRESHOLD)) is None:
+        return None
+    affine = cv2.estimateAffine2D(points, partners, method=cv2.USAC_MAGSAC, ransacReprojThreshold=THRESHOLD)[0]
+    options = [(homography, 1.0)] + ([] if affine is None else [(np.vstack([affine, [0, 0, 1]]), LEAST_GAIN)])
+    errors = [np.linalg.norm(transform_points(matrix, points) - partners, axis=1) for matrix, _ in options]
+    best = int(
+        np.argmax(
+            [bonus * agreement(own, THRESHOLD / 2).sum() for own, (_, bonus) in zip(errors, options, strict=True)]
+        )
+    )
+    return options[best][0], int((errors[best] < THRESHOLD).sum())

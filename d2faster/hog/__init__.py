@@ -1,0 +1,1 @@
+"""Detecting a whole class of things with histograms of oriented gradients and a linear SVM."""

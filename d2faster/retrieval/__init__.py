@@ -1,0 +1,1 @@
+"""Searching image libraries: near-duplicates, and which known screen a capture shows."""
