@@ -26,7 +26,10 @@ BUTTON = "<button class=x>Add to basket</button>"
 BODY = f"""<body style="height: 3000px" onclick="document.title = [event.clientX, event.clientY]">
 <p style="margin-top: 500px">Green tea<div style="text-align: right"><button>Add to wishes</button><br>{BUTTON}</div>
 <script>document.querySelector('.x').onclick = event => event.target.remove(); scrollTo(0, 300)</script>"""
-MIDDLE = "(box => [box.x + box.width / 2 - visualViewport.offsetLeft, box.y + box.height / 2])(document.querySelector('.x').getBoundingClientRect())"
+MIDDLE = (
+    "(box => [box.x + box.width / 2 - visualViewport.offsetLeft, box.y + box.height / 2])"
+    "(document.querySelector('.x').getBoundingClientRect())"
+)
 
 
 @pytest.fixture(scope="module")

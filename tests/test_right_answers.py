@@ -10,7 +10,10 @@ from web import render
 import d2faster
 from d2faster.images import encode_image
 
-BELL = '<svg class=x viewBox="0 0 24 24" fill="{}"><path d="M12 2C8 2 6 5 6 9v5l-3 4h18l-3-4V9c0-4-2-7-6-7M9 20a3 3 0 006 0"/></svg>'
+BELL = (
+    '<svg class=x viewBox="0 0 24 24" fill="{}">'
+    '<path d="M12 2C8 2 6 5 6 9v5l-3 4h18l-3-4V9c0-4-2-7-6-7M9 20a3 3 0 006 0"/></svg>'
+)
 BADGE = (
     '<svg class=x viewBox="0 0 24 24"><circle cx=12 cy=12 r=11 fill=#d33 />'
     '<path d="M6 12l4 4 8-9" stroke=#fff stroke-width=3 fill=none /></svg>'
@@ -118,7 +121,8 @@ def photo(seed):
 @pytest.mark.parametrize("background", ["#8c8", "linear-gradient(#f80, #08f)", 0, 1, 2])
 def test_an_icon_on_transparency_on_any_background(browser, icon, background):
     template = render(browser, icon, 3, transparent=True).crop()
-    page = f"<body style='padding: 150px 90px; background: {photo(background) if isinstance(background, int) else background}'>"
+    background = photo(background) if isinstance(background, int) else background
+    page = f"<body style='padding: 150px 90px; background: {background}'>"
     screen = render(browser, page + icon)
     (match,) = d2faster.locate_all(template, screen.pixels)
     assert_at(match, screen.boxes[0], least_iou=0.7)

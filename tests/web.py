@@ -13,7 +13,8 @@ from d2faster import Box
 QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 STYLE = """<meta charset=utf-8><meta name=viewport content="width=device-width"><style>
 :root { color-scheme: light dark; font: 16px "Liberation Sans", "WenQuanYi Micro Hei" }
-button { font: inherit; color: #fff; background: #1a73e8; border: 0; border-radius: 6px; padding: 10px 18px; margin: 8px }
+button { font: inherit; color: #fff; background: #1a73e8; border: 0; border-radius: 6px;
+         padding: 10px 18px; margin: 8px }
 button:disabled { color: #999; background: #ddd }
 svg, input { margin: 11px; width: 24px; height: 24px }
 </style>"""

@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     descriptor.add_argument("--smoothing", type=float, metavar="PX", help="blur first (default: 0)")
     descriptor.add_argument("--signed", action="store_true", help="tell dark on light from light on dark")
     descriptor.add_argument("--gamma", action="store_true", help="take the pixels' square root")
+    descriptor.add_argument("--no-texture", dest="texture", action="store_false", help="gradients only, as published")
 
     epilog = "Exit status: 0 if every image has a detection, 1 if any has none, 2 after an error."
     detect = actions.add_parser("detect", help="find every instance", epilog=epilog)

@@ -75,7 +75,9 @@ class ClassicExtractor:
         if not found:
             return _as_array(()), np.zeros((0, 8), np.float32)
         best = np.argsort([-point.response for point in found])[: self.count]
-        return _as_array(found)[best], np.unpackbits(packed[best], axis=1).astype(np.float32) * 2 - 1
+        return _as_array(found)[best], np.unpackbits(np.asarray(packed, np.uint8)[best], axis=1).astype(
+            np.float32
+        ) * 2 - 1
 
 
 def available(name: str) -> bool:

@@ -84,7 +84,7 @@ def match(
     features = extractor.extract(seen), extractor.extract(images[1])
     views = match_features(*features, geometry, estimator)
     if refine and geometry == "homography":
-        return _refined(views, *map(to_grey, images), THRESHOLDS[geometry] * features[1].shrinkage)
+        return _refined(views, to_grey(images[0]), to_grey(images[1]), THRESHOLDS[geometry] * features[1].shrinkage)
     return views
 
 
@@ -95,11 +95,10 @@ def open_extractor(model: str | Path) -> FeatureExtractor | ClassicExtractor:
 
 
 def _refined(views: TwoViews, first: Array, second: Array, threshold: float) -> TwoViews:
-    if views.matrix is not None:
-        guess = views.matrix
-    elif (guess := fit_similarity(views.points, views.partners, 2 * threshold, 20_000)) is None:
-        return views
-    if (matrix := refined(first, second, guess)) is None:
+    guess = views.matrix
+    if guess is None:
+        guess = fit_similarity(views.points, views.partners, 2 * threshold, 20_000)
+    if guess is None or (matrix := refined(first, second, guess)) is None:
         return views
     inliers = np.linalg.norm(transform_points(matrix, views.points) - views.partners, axis=1) < threshold
     # Thousands of sharp keypoints can know better than patches.

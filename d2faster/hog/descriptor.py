@@ -7,6 +7,7 @@ import numpy as np
 
 from d2faster.geometry import Array
 from d2faster.hog.settings import HogSettings
+from d2faster.hog.texture import PATTERNS, pattern_map
 from d2faster.images import to_grey
 
 STRIP_PIXELS = 40_000  # its intermediate arrays stay in the processor's cache
@@ -17,7 +18,15 @@ ROOTS = np.sqrt(255 * np.arange(256, dtype=np.float32))
 
 
 def block_map(pixels: Array, settings: HogSettings) -> Array:
-    """Every normalised block of 8-bit pixels, as values x rows x columns. The outermost pixels only give gradients."""
+    """Every block of 8-bit pixels, as values x rows x columns. The outermost pixels are only neighbours."""
+    blocks = gradient_map(pixels, settings)
+    if settings.texture:
+        return np.concatenate([blocks, pattern_map(to_grey(pixels), settings.cell, settings.block)])
+    return blocks
+
+
+def gradient_map(pixels: Array, settings: HogSettings) -> Array:
+    """The normalised histograms of oriented gradients."""
     planes, cell = _planes(pixels, settings), settings.cell
     rows, columns = ((side - 2) // cell for side in pixels.shape[:2])
     tile, kernel = _kernel(settings)
@@ -40,7 +49,7 @@ def block_map(pixels: Array, settings: HogSettings) -> Array:
 
 
 def block_length(settings: HogSettings) -> int:
-    return settings.bins * len(cell_weights(settings))
+    return settings.bins * len(cell_weights(settings)) + PATTERNS * settings.texture
 
 
 def cell_weights(settings: HogSettings) -> Array:

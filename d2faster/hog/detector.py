@@ -78,7 +78,7 @@ class HogDetector:
         scores = self.score_map(level)
         above = np.flatnonzero(scores > threshold)
         above = above[np.argsort(-scores.flat[above])[:count]]
-        return [(float(scores.flat[at]), *divmod(at, scores.shape[1])) for at in above.tolist()]
+        return [(float(scores.flat[at]), at // scores.shape[1], at % scores.shape[1]) for at in above.tolist()]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = {"window": asdict(self.window), "bias": self.bias, "weights": self.weights.ravel().tolist()}

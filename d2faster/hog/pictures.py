@@ -34,6 +34,7 @@ def _draw(blocks: Array, settings: HogSettings) -> Array:
     """Each square shows the mean over the cells that cover it."""
     side, (_, rows, columns) = settings.block, blocks.shape
     cover = cell_weights(settings).reshape(-1, side, settings.cell, side, settings.cell).mean(axis=(2, 4))
+    blocks = blocks[: len(cover) * settings.bins]
     squares = np.zeros((settings.bins, rows + side - 1, columns + side - 1))
     total = np.zeros(squares.shape[1:])
     for y, x in np.ndindex(side, side):

@@ -70,11 +70,7 @@ def train_hog(
         if not (hard := _false_alarms(detector, _shown(scenes, f"Mining {number + 1} of {rounds}", progress))):
             break
         still_needed = others[others @ detector.weights.ravel() + detector.bias > EASY]
-        others = (
-            np.unique(np.concatenate([still_needed, hard]).view(f"V{others[0].nbytes}"))
-            .view(np.float32)
-            .reshape(-1, others.shape[1])
-        )
+        others = np.array(list({one.tobytes(): one for one in [*still_needed, *hard]}.values()))  # each once
         detector = _fit(fitted, wanted, others, c)
     return detector
 

@@ -22,7 +22,8 @@ class StyleNetwork(nn.Module):
         layers = whole_vgg(source)
         used = [*takewhile(CONTENT_LAYER.__ne__, layers), CONTENT_LAYER]
         self.prepare, self.layers = Preprocessing("torch"), nn.ModuleDict({name: layers[name] for name in used})
-        self.fingerprint = hashlib.sha256(next(layers[CONTENT_LAYER].parameters()).detach().numpy()).hexdigest()[:16]
+        telling = next(layers[CONTENT_LAYER].parameters()).detach().numpy()
+        self.fingerprint = hashlib.sha256(telling.tobytes()).hexdigest()[:16]
         self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -82,7 +82,7 @@ class Restyler:
 
     def style(self, source: Styles) -> Style:
         """The mean style of one or more images, or a saved one."""
-        sources = list(source) if isinstance(source, list | tuple) else [source]
+        sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if not sources:
             raise D2FasterError("the list of style images is empty")
         styles = [self._style_of(one) for one in sources]
@@ -111,14 +111,16 @@ class Restyler:
             change, losses = np.zeros_like(base), list[float]()
             if kept.max() > 0.5:
                 earlier = box.crop(previous) if previous is not None and previous.shape == base.shape else None
-                box.crop(change)[:], losses = self._change(*map(box.crop, (pixels, base, kept)), earlier, wanted)
+                box.crop(change)[:], losses = self._change(
+                    box.crop(pixels), box.crop(base), box.crop(kept), earlier, wanted
+                )
             previous = change
             yield Restyled(np.rint(255 * np.clip(base + change, 0, 1)).astype(np.uint8), box, losses)
 
     def similarity(self, first: ImageSource, second: ImageSource) -> float:
         """The cosine between two images' mean features in block 5."""
-        means = (self._maps(load_image(image, "RGB"))[CONTENT_LAYER].mean(dim=(2, 3)) for image in (first, second))
-        return float(F.cosine_similarity(*means))
+        one, other = (self._maps(load_image(image, "RGB"))[CONTENT_LAYER].mean(dim=(2, 3)) for image in (first, second))
+        return float(F.cosine_similarity(one, other))
 
     def _change(
         self, pixels: Array, base: Array, kept: Array, earlier: Array | None, style: Style

@@ -97,7 +97,7 @@ class Describer:
     def _features(self, pixels: Array, count: int) -> tuple[Array, Array]:
         if self.learned:
             features = self.learned.extract(pixels)
-            upright = np.pad(features.keypoints[:count] * np.float32([1, 1, 8]), ((0, 0), (0, 1)))
+            upright = np.pad(features.keypoints[:count] * np.array([1, 1, 8], np.float32), ((0, 0), (0, 1)))
             return upright, features.descriptors[:count]
         keypoints, descriptors = sift(to_grey(pixels), count)
         return (keypoints, descriptors) if self.plain else ignoring_polarity(keypoints, np.sqrt(descriptors))

@@ -103,8 +103,8 @@ class Library:
         scores /= scores.max() + 1e-9
         if ranking.method == "codes":
             shortlist = best_of(scores, SHORTLIST)
-            close = np.bincount(hits.images[hits.distances <= self._distance(ranking)], minlength=len(scores))
-            close = close[shortlist] + scores[shortlist] / 2  # ties keep their order
+            counts = np.bincount(hits.images[hits.distances <= self._distance(ranking)], minlength=len(scores))
+            close = counts[shortlist] + scores[shortlist] / 2  # ties keep their order
             scores /= 2
             scores[shortlist] = 0.5 + 0.5 * close / (close.max() + 1e-9)
         return scores

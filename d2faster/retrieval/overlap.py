@@ -134,8 +134,8 @@ def _near(matched: Array, image: Description) -> Array:
     cell = REACH * math.sqrt(image.size[0] * image.size[1]) / 2.5
     covered = np.zeros([int(side / cell) + 1 for side in image.size], np.uint8)
     covered[tuple((matched[:, :2] / cell).astype(np.intp).T)] = 1
-    covered = cv2.dilate(covered, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
-    return covered[tuple((image.keypoints[:, :2] / cell).astype(np.intp).T)] > 0
+    reached = cv2.dilate(covered, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
+    return reached[tuple((image.keypoints[:, :2] / cell).astype(np.intp).T)] > 0
 
 
 def _complex(keypoints: Array) -> Array:

@@ -42,7 +42,10 @@ NUMBER_FORMATS = ("#", "##", "###", "#%", "##%", "$#,###", "$##.##", "##:##", "#
 CONFUSABLE = ("0689", "3589", "17", "27", "56", "49", "aeocs", "nmhru", "iltfjr", "bdpqgh", "vywux", "kxz")
 CONFUSABLE_CAPITALS = ("OQCGD", "EFLT", "PRBD", "MNHW", "UVYJ", "KXZ", "AS")
 # Pairs that one small stroke tells apart, once alignment has made them equally wide.
-NEAREST = "mn nh nr nu ec eo ea ao co tf tl it ij uv vy vw sz bh bd pq gq hk 38 68 56 08 89 17 NH NM EF OQ OD CG CO PR PF BR TI UV"
+NEAREST = (
+    "mn nh nr nu ec eo ea ao co tf tl it ij uv vy vw sz bh bd pq gq hk "
+    "38 68 56 08 89 17 NH NM EF OQ OD CG CO PR PF BR TI UV"
+)
 
 
 def random_label(rng: Random, script: str, words: Sequence[str], most_words: int) -> str:
