@@ -130,3 +130,9 @@ def test_a_shrunken_image_has_its_keypoints_in_original_pixels():
     small = painting(0, 90, 120)
     large = FeatureExtractor(max_edge=120).extract(small.repeat(2, axis=0).repeat(2, axis=1))
     np.testing.assert_allclose(large.points, 2 * FeatureExtractor().extract(small).points + 0.5, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [(146, 192), (165, 171), (16, 90)])
+def test_keypoints_lie_inside_the_image(size):
+    points = FeatureExtractor().extract(painting(0, *size)).points
+    assert len(points) and (points >= 0).all() and (points <= np.array(size[::-1]) - 1).all()

@@ -28,6 +28,7 @@ WINDOW_AREA = 64 * 128
 LEAST_SCALE = 0.5  # of the pyramid's first level
 LEAST_POSITIVES = 1500  # fewer are made up to this many by shifted copies
 RANDOM_WINDOWS, LEAST_RANDOM = 10, 2000  # from each scene, and in all
+PARTS = 1000
 MINING_STEP = 1.2
 MOST_HARD, MOST_HARD_PER_LEVEL = 5000, 40
 HARD, EASY = -1.0, -1.3  # scores: the SVM's margin, and well beyond it
@@ -65,6 +66,7 @@ def train_hog(
     fitted, rng = _window_for(crops, window, settings or HogSettings()), Random(0)
     wanted = np.array([fitted.describe(crop) for crop in _varied(rng, crops, fitted, mirror)])
     others, scenes = _first_negatives(rng, _shown(files[1], "Reading negatives", progress), fitted, len(files[1]))
+    others = np.concatenate([others, [fitted.describe(part) for part in _parts(rng, crops, fitted)]])
     detector = _fit(fitted, wanted, others, c)
     for number in range(rounds):
         if not (hard := _false_alarms(detector, _shown(scenes, f"Mining {number + 1} of {rounds}", progress))):
@@ -99,6 +101,15 @@ def _varied(rng: Random, crops: list[Array], window: Window, mirror: bool) -> It
         zoom = rng.uniform(0.95, 1.05)
         shift = [(1 - zoom) * side / 2 + rng.uniform(-reach, reach) for side in size]
         yield warp(crops[number % len(crops)], translation(*shift) @ scaling(zoom, zoom), size)
+
+
+def _parts(rng: Random, crops: list[Array], window: Window) -> Iterator[Array]:
+    """Windows that hold only a part of a positive, which no negative image shows."""
+    size = window.width, window.height
+    for _ in range(PARTS):
+        zoom = rng.uniform(0.35, 0.6)
+        shift = [side * rng.uniform(-zoom / 2, 1 - zoom / 2) for side in size]
+        yield warp(resize(rng.choice(crops), size), translation(*shift) @ scaling(zoom, zoom), size)
 
 
 def _first_negatives(rng: Random, paths: Iterator[Path], window: Window, total: int) -> tuple[Array, list[Path]]:

@@ -55,8 +55,8 @@ def well_refined(maps: Tensor, cells: Tensor, steps: Tensor) -> Tensor:
 
 def peak_detection(scores: Tensor, lowest: float = 0.2) -> tuple[Tensor, Tensor, Tensor]:
     """The local maxima of learned score maps (B x h x w), refined by a parabola along each axis."""
-    cells = torch.nonzero((scores == F.max_pool2d(scores[:, None], 3, 1, 1)[:, 0]) & (scores > lowest))
-    padded = F.pad(scores[:, None], (1, 1, 1, 1), mode="replicate")[:, 0]
+    padded = F.pad(scores, (1, 1, 1, 1), value=2.0)  # a cell on the border is no peak, since its slope may go on
+    cells = torch.nonzero((scores == F.max_pool2d(padded[:, None], 3, 1)[:, 0]) & (scores > lowest))
     before = torch.stack([_at(padded[:, :-2, 1:], cells), _at(padded[:, 1:, :-2], cells)], dim=1)
     after = torch.stack([_at(padded[:, 2:, 1:], cells), _at(padded[:, 1:, 2:], cells)], dim=1)
     peak = _at(scores, cells)

@@ -13,7 +13,7 @@ from d2faster.networks.vgg import Preprocessing
 STYLE_LAYERS = tuple(f"conv{block}_1" for block in range(1, 6))
 CONTENT_LAYER = "conv5_2"
 LEAST_SIDE = 32  # pixels that block 5 needs
-STYLE_WEIGHT = 1.0  # against 1 for the content
+STYLE_WEIGHT = 10.0  # against 1 for the content
 
 
 class StyleNetwork(nn.Module):
