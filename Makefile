@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 # Trains the shipped model again from nothing. docs/model-card.md gives the cost.
-weights: .venv/installed-dev data/assets/words.txt
+weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.jsonl
 	$(BIN)/python train.py fit --config configs/screen.yaml
 	$(BIN)/python train.py fit --config configs/verifier.yaml
 	$(BIN)/python train.py fit --config configs/calibration.yaml
@@ -26,6 +26,10 @@ weights: .venv/installed-dev data/assets/words.txt
 
 data/assets/words.txt:
 	data/get_assets.sh
+
+data/apps/%/cases.jsonl: | .venv/installed-dev
+	benchmarks/apps/install_programs.sh
+	$(BIN)/python -m benchmarks.apps $* $(@D)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

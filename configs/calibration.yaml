@@ -8,7 +8,8 @@ data:
   class_path: d2faster.training.calibration.CandidateData
   init_args:
     assets: data/assets
-    screens: 1500
+    screens: 1200
+    cases: data/apps/training
 trainer:
   default_root_dir: runs/calibration
   accelerator: cpu

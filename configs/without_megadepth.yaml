@@ -12,5 +12,5 @@ data:
     validation_pairs: 96
     workers: 0
 trainer:
-  max_epochs: 5
+  max_epochs: 3
   precision: bf16-mixed

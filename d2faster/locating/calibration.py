@@ -23,6 +23,8 @@ class Evidence(NamedTuple):
     stretch: float  # absolute log
     contrast: float  # absolute log of the ratio between the two
     turn: float  # against the screen's own lines
+    usual_mismatch: float  # log of how much the edges disagree. Where they mostly agree exactly,
+    worst_mismatch: float  # a small difference in one place is no accident of rendering
 
 
 class Calibration:

@@ -22,6 +22,7 @@ LEAST_SIZE = 30  # verified pixels; a tiny template is enlarged
 MOST_ENLARGEMENT = 2.2
 ZOOM_STEPS = 4  # an octave; candidates of one size share the template's description
 LEAST_SIMILARITY = 0.6  # below it, the verifier is not worth asking
+LETTER = 9  # verified pixels
 PADDING = 8
 CONTEXT = 16  # blank columns that the verifier needs beside ink
 
@@ -126,6 +127,7 @@ class Examination:
         centered = pair.reshape(2, -1).astype(np.float32)
         centered -= centered.mean(axis=1, keepdims=True)
         spread = np.linalg.norm(centered, axis=1) + 1
+        usual_mismatch, worst_mismatch = _mismatch(pair)
         return Evidence(
             worst_place=math.asinh(worst / 2),
             differing=math.log(0.02 + (0.5 + 0.5 * np.tanh(differences / 2)).sum()),
@@ -142,7 +144,22 @@ class Examination:
             stretch=abs(math.log(max(aligned.stretch, 0.1))),
             contrast=abs(math.log(spread[0] / spread[1])),
             turn=min(0.3, abs(shear / down) + abs(turn / across)),
+            usual_mismatch=math.log(usual_mismatch + 0.003),
+            worst_mismatch=math.log(worst_mismatch + 0.003),
         )
+
+
+def _mismatch(pair: Array) -> tuple[float, float]:
+    """How little the two crops' gradients correlate, whatever their sign: at the usual letter, and at the worst."""
+    smooth = (cv2.GaussianBlur(crop, (5, 5), 1.0) for crop in pair)
+    (ax, ay), (bx, by) = ([part.astype(np.float32) for part in cv2.spatialGradient(crop)] for crop in smooth)
+    shared, first, second = (
+        cv2.blur(plane, (LETTER, LETTER))[::3, ::3]
+        for plane in (ax * bx + ay * by, ax * ax + ay * ay, bx * bx + by * by)
+    )
+    mismatch = np.maximum(1 - np.abs(shared) / np.sqrt(np.abs(first * second) + 1), 0)
+    energy = first / (first.max() + 1) + second / (second.max() + 1) + 1e-6
+    return float((mismatch * energy).sum() / energy.sum()), float((mismatch * np.minimum(energy, 1)).max())
 
 
 def _variation(image: Array) -> float:

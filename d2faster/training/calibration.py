@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from d2faster.errors import D2FasterError, ModelError
+from d2faster.evaluation.locating import read_cases
 from d2faster.features.models import LoadedModel, load_model
 from d2faster.geometry import Box, bounds
 from d2faster.images import Picture, to_grey
@@ -27,7 +28,7 @@ from d2faster.synthetic.lookups import Lookup, random_lookups
 from d2faster.training.data import Batch
 from d2faster.training.modules import Training
 
-HIDDEN_UNITS = 12
+HIDDEN_UNITS = 24
 CANDIDATES_PER_ROUND = 8
 VALIDATION_SHARE = 0.1
 
@@ -79,17 +80,26 @@ class CalibrationTraining(Training):
 
 
 class CandidateData(LightningDataModule):
-    """The evidence on candidates from look-ups on drawn screens, each labelled by the known answer.
+    """The evidence on candidates from look-ups on drawn and real screens, each labelled by the known answer.
 
     Args:
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
         screens: Screens to draw, with about eight look-ups on each.
+        cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
         batch_size: Candidates in a batch.
         seed: Settles all of the data.
     """
 
-    def __init__(self, assets: Path | None = None, screens: int = 1000, batch_size: int = 512, seed: int = 0) -> None:
+    def __init__(
+        self,
+        assets: Path | None = None,
+        screens: int = 1000,
+        cases: Path | None = None,
+        batch_size: int = 512,
+        seed: int = 0,
+    ) -> None:
         super().__init__()
+        self.cases = read_cases(cases) if cases else []
         self.assets, self.screens, self.batch_size, self.seed = load_assets(assets), screens, batch_size, seed
 
     def setup(self, stage: str) -> None:
@@ -105,6 +115,8 @@ class CandidateData(LightningDataModule):
             for lookup in random_lookups(Random(f"calibration {self.seed} {screen}"), self.assets)
             for row in labelled_evidence(model, lookup)
         ]
+        for case in tqdm(self.cases, "Searching real screens"):
+            rows += labelled_evidence(model, Lookup(*case.images(), case.expected, case.group, ""))
         held_out = round(VALIDATION_SHARE * len(rows))
         if not held_out:
             raise D2FasterError(f"{self.screens} screens gave only {len(rows)} candidates: too few to calibrate on")

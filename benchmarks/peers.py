@@ -1,0 +1,68 @@
+"""The peers at their usual settings. Run this in .peers, where it compares the locators on labelled cases."""
+
+import argparse
+import logging
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from d2faster import Box, Locator
+from d2faster.evaluation.locating import Case, Method, read_cases, run_case, summarize
+from d2faster.evaluation.methods import by_locator
+from d2faster.geometry import Array
+
+
+def airtest(recorded_on: tuple[int, int], box: Box) -> Method:
+    """Its default strategies, with what its recorder stores of the source screen."""
+    from airtest.core.cv import Template
+
+    logging.getLogger("airtest").setLevel(logging.ERROR)
+    position = (np.array(box.center) - np.array(recorded_on) / 2) / recorded_on[0]
+
+    def locate(template: Array, screen: Array) -> Box | None:
+        recorded = Template("unused", record_pos=tuple(position), resolution=recorded_on)
+        recorded._imread = lambda: cv2.cvtColor(template, cv2.COLOR_RGB2BGR)
+        found = recorded._cv_match(cv2.cvtColor(screen, cv2.COLOR_RGB2BGR))
+        return Box.around(np.array(found["rectangle"]) - 0.5) if found else None
+
+    return locate
+
+
+def pyscreeze(template: Array, screen: Array) -> Box | None:
+    import pyscreeze as peer
+
+    try:
+        return Box(*peer.locate(template, screen, confidence=0.9))
+    except (peer.ImageNotFoundException, ValueError):  # the second is for a template larger than the screen
+        return None
+
+
+def _airtest_for(case: Case) -> Method:
+    with Image.open(case.source) as source:
+        return airtest(source.size, case.box or Box(0, 0, *source.size))
+
+
+def compare(cases: list[Case]) -> None:
+    ours = by_locator(Locator())
+    makers: dict[str, Callable[[Case], Method]] = {
+        "d2faster": lambda _: ours,
+        "PyScreeze": lambda _: pyscreeze,
+        "Airtest": _airtest_for,
+    }
+    for name, make in makers.items():
+        outcomes = [run_case(make(case), case) for case in cases]
+        figures = summarize(outcomes)
+        slow = 1000 * statistics.quantiles([outcome.seconds for outcome in outcomes], n=20)[-1]
+        print(f"{name:10}", *(f"{key} {figures[key]}" for key in ("right", "wrong", "median_ms")), f"p95_ms {slow:.1f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="with a cases.jsonl")
+    parser.add_argument("--every", type=int, default=1)
+    options = parser.parse_args()
+    compare(read_cases(options.folder)[:: options.every])

@@ -1,0 +1,1 @@
+"""Times every feature through Python and through the command line, beside its peers."""

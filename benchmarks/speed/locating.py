@@ -1,0 +1,43 @@
+"""Look-ups on a phone, a 4K desktop and a long capture."""
+
+from functools import partial
+
+from benchmarks.speed.rows import Bench, in_peers_environment, row
+from d2faster import locate, locate_all
+from d2faster.geometry import Array, bounds
+from d2faster.synthetic.devices import Device, random_theme
+from d2faster.synthetic.layout import random_page
+from d2faster.synthetic.page import Page
+from d2faster.synthetic.painting import paint
+
+SCREENS = {"1080x2400": (360, 800, 3), "3840x2160": (1920, 1080, 2), "1440x20000": (360, 5000, 4)}  # dp, and density
+SOURCE_DENSITY = 2.5
+
+
+def lookups(bench: Bench) -> None:
+    for name, size in SCREENS.items():
+        _on_screen(bench, name, *size)
+
+
+def _on_screen(bench: Bench, name: str, width: int, height: int, density: float) -> None:
+    theme = random_theme(bench.rng, dark=False)
+
+    def crops(page: Page) -> tuple[Array, list[Array]]:
+        pixels, boxes = paint(page, Device(width, SOURCE_DENSITY, theme), bench.assets)
+        chosen = [box.padded(6) for box, widget in zip(boxes, page.widgets, strict=True) if widget.kind != "row"]
+        whole = [box for box in chosen if box.intersection(bounds(pixels)) == box and 140 < box.width < 400]
+        return pixels, [box.crop(pixels) for box in bench.rng.sample(whole, min(10, len(whole)))]
+
+    page, other = (random_page(bench.rng, bench.assets, width, own) for own in (height, 800))
+    screen = paint(page, Device(width, density, theme), bench.assets).pixels
+    file = bench.saved("screen.png", screen)
+    for title, (source, templates) in (("absent", crops(other)), ("present", crops(page))):
+        files = bench.saved("template.png", template := templates[0]), file
+        peers = in_peers_environment(["PyScreeze", "Airtest"], *files, bench.saved("source.png", source))
+        row(f"locate, {title}, {name}", partial(locate, template, screen), ["locate", *files], peers)
+    if not (match := locate(template, screen)):
+        raise RuntimeError(f"the template was not found on {name}, so its times mean nothing")
+    hinted = partial(locate, template, screen, hint=match)
+    row(f"locate, hinted, {name}", hinted, ["locate", *files, "--hint", *match.box])
+    row(f"locate_all, {name}", partial(locate_all, template, screen), ["locate", *files, "--all"])
+    row(f"best of {len(templates)} templates, {name}", partial(locate, templates, screen))
