@@ -1,3 +1,5 @@
+import json
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -49,9 +51,11 @@ def test_the_shipped_configs_run(fit, config, part):
     assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
 
 
-def test_calibration_completes_a_model(fit, scene):
+def test_calibration_completes_a_model(fit, scene, files):
+    case = {"template": files[0], "screen": files[1], "expect": [scene[2]]}
+    Path("cases.jsonl").write_text(json.dumps(case))
     parts = "--model.extractor=screen", "--model.verifier=screen"
-    path = fit("calibration.yaml", *parts, "--data.assets=null", "--data.screens=8")
+    path = fit("calibration.yaml", *parts, "--data.assets=null", "--data.screens=8", "--data.cases=.")
     assert Model.load(path).calibration != Model.load("screen").calibration
     assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
 

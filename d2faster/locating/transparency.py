@@ -15,7 +15,9 @@ from d2faster.resampling import fill
 
 LEAST_INNER_CONTRAST = 40  # grey levels
 KEY_SHIFT = 3  # colours are keyed in 32 steps a channel
-KEY_REACH = 10, 90  # distances in RGB at which a colour is wholly, and no longer, one of the icon's
+# Distances in RGB at which a colour is wholly, and no longer, one of the icon's. The loose pair keeps thin strokes
+# and bears JPEG, and the tight pair clears a background of similar colours.
+KEY_REACHES = (10, 90), (8, 26)
 KEY_COVERAGE = 0.9
 MOST_KEY_COLORS = 48
 
@@ -43,11 +45,12 @@ def readings(pixels: Array, grey: Array, opacity: Array | None) -> list[Reading]
     if rim.mean() > 0.5 or not showing or clear[[0, 0, -1, -1], [0, -1, 0, -1]].all():
         backdrop = pixels.reshape(-1, 3)[opacity.argmin()]
         found.insert(0, Reading(pixels, grey, solid=solid))
-        found.append(Reading(pixels, grey, solid=solid, key=_key(pixels[solid > 0], backdrop)))
+        keys = (_key(pixels[solid > 0], backdrop, reach) for reach in KEY_REACHES)
+        found += [Reading(pixels, grey, solid=solid, key=key) for key in keys]
     return found
 
 
-def _key(colors: Array, backdrop: Array) -> Array:
+def _key(colors: Array, backdrop: Array, reach: tuple[int, int]) -> Array:
     """A table that keeps an icon's own colours and turns all others into its backdrop, to clear a busy screen."""
     steps = 256 >> KEY_SHIFT
     table = ((np.indices((steps,) * 3).reshape(3, -1).T + 0.5) * 2**KEY_SHIFT).astype(np.float32)
@@ -55,7 +58,7 @@ def _key(colors: Array, backdrop: Array) -> Array:
     common = np.argsort(-counts)[:MOST_KEY_COLORS]
     palette = table[common[: 1 + np.searchsorted(np.cumsum(counts[common]), KEY_COVERAGE * len(colors))]]
     distances = np.linalg.norm(table[:, None] - palette, axis=2)
-    kept = np.interp(distances.min(axis=1), KEY_REACH, (1, 0))[:, None]
+    kept = np.interp(distances.min(axis=1), reach, (1, 0))[:, None]
     return (kept * palette[distances.argmin(axis=1)] + (1 - kept) * backdrop).astype(np.uint8)
 
 

@@ -51,7 +51,8 @@ def margin_loss(first: Tensor, second: Tensor, truth: Correspondences, stride: i
         rivals.append((anchors[own] * _rows(maps[other], hardest)).sum(dim=2).where(best > -9, -9))
     margins = _margin(similarity, torch.maximum(*rivals))
     # Near twins remain. The same margin against the average anchor outweighs them until descriptors have spread out.
-    average = (truth.weights[:, None] @ anchors[1]) / truth.weights.sum(dim=1).clamp(min=1)[:, None, None]
+    shares = truth.weights / truth.weights.sum(dim=1, keepdim=True).clamp(min=1)
+    average = (shares[..., None] * anchors[1]).sum(dim=1, keepdim=True)
     margins = margins + repetitive[:, None] * _margin(similarity, (anchors[0] * average).sum(dim=2))
 
     weights = truth.weights
