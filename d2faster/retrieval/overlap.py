@@ -17,6 +17,7 @@ LOOSENESS = 0.25  # of a distance; a stretched layout or another viewpoint chang
 THRESHOLD, NEIGHBOURHOOD, PLACE_SIZE = 3, 40, 4  # described pixels
 LEAST_PLACES, CHANCE_RATE = 6, 0.08  # and more by this share of the keypoints near them, as letters agree by chance
 LEAST_PART, LEAST_COVERAGE, WHOLE_COVERAGE = 0.2, 0.33, 0.7
+PART_PLACES = 30  # fewer may be a control or a word that two screens share
 SAME_FRAME, ALIGNED = 0.6, 0.01  # an IoU, and a share of a side
 FEW_KEYPOINTS, PLAIN_TOLERANCE = 30, 4
 REACH = 0.1  # of an image's mean side: how far around itself a match vouches for
@@ -67,7 +68,8 @@ def overlap(query: Description, stored: Description) -> Overlap:
     # A part is enough if it fits exactly, unless it may be just the bars that two screens of one app share.
     if not verified and not _same_frame(Box.around(corners), Box(0, 0, *query.size)):
         part, beyond_chance = _measured((here[exact], query), (there[exact], stored))
-        verified = beyond_chance and max(part.coverage) >= LEAST_COVERAGE
+        enough = min(PART_PLACES, LEAST_PART * min(len(query.keypoints), len(stored.keypoints)))
+        verified = beyond_chance and max(part.coverage) >= LEAST_COVERAGE and part.places >= enough
     return replace(found, corners=_as_tuples(corners)) if verified else found
 
 

@@ -72,7 +72,7 @@ class MixedData(LightningDataModule):
         megadepth: The download's folder. Not needed if screen_share is 1.
         index: The folder of scene indexes, if it is not in its usual place.
         overlap: The least and the most that two photos may share.
-        held_out_scenes: Never trained on. By default, those of the public benchmarks.
+        held_out_scenes: Never trained on. By default, those of the public benchmarks. Quote each name: "0015".
         validation_scenes: Never trained on either.
         skip_missing: Train on a partial download. Otherwise a missing file stops the run before it starts.
         generated_scenes: Draw this many small scenes into the megadepth folder first, in place of a download.
