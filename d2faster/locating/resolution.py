@@ -40,6 +40,13 @@ def stroke_period(rows: Array) -> float:
     return float(periods[len(periods) // 10 : len(periods) // 2].mean())
 
 
+def stroke_count(template: Array) -> int:
+    """How many strong strokes the busiest row crosses."""
+    slope = cv2.subtract(template[:, 2:], template[:, :-2], dtype=cv2.CV_16S)
+    rising = slope > 0.3 * np.abs(slope).max()
+    return int(np.count_nonzero(rising[:, 1:] > rising[:, :-1], axis=1).max())
+
+
 def has_true_lines(screen: Array) -> bool:
     """Whether edges near each axis lie exactly on it, as in a screenshot. A photo's never do on both."""
     dx, dy = (np.abs(gradient) for gradient in _gradients(screen))

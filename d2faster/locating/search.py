@@ -5,10 +5,13 @@ from itertools import zip_longest
 
 from d2faster.features.extractor import Extractor
 from d2faster.geometry import Array, Box, bounds, distinct_boxes, transform_points
+from d2faster.images import to_grey
 from d2faster.locating.candidates import Candidate, propose
 from d2faster.locating.pyramid import RATIOS, build_pyramid, usable_scales
+from d2faster.locating.resolution import stroke_count
 from d2faster.locating.view import ScreenView, screen_views
 
+MANY_STROKES, COARSER = 10, 0.78  # a word of five letters or more is found as surely on a smaller view
 USUAL_RATIO = 2.1
 USUAL_SQUEEZE = 1.3
 LEAST_SUPPORT = 0.16
@@ -22,6 +25,8 @@ def search(
 
     With `every`, a round holds all instances at all scales.
     """
+    if min(stroke_count(to_grey(template)) for template in templates) >= MANY_STROKES:
+        factor *= COARSER
     for view in screen_views(screen, extractor, factor):
         yield from zip_longest(*(_rounds(template, view, extractor, every) for template in templates), fillvalue=[])
 
