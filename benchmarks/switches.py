@@ -35,7 +35,7 @@ def screen(seed: str, assets: Assets, switches: int) -> tuple[Array, list[Box]]:
     page.shapes = [replace(s, index=0) if isinstance(s, Icon) and is_switch(assets, s) else s for s in page.shapes]
     pixels, boxes = paint(page, device, assets)
     parts = {n: boxes[n] for n, widget in enumerate(page.widgets) if len(widget.shapes) == 1}
-    changed = []
+    changed: list[int] = []
     for number in rng.sample(list(parts), len(parts)):
         size, (x, y) = rng.uniform(30, 52), parts[number].center
         room = Box(x, y, 0, 0).padded(round(0.55 * size * device.density))

@@ -6,9 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import get_args
 
-from d2faster.cli.options import add_drawing, given_settings, picture_paths
-from d2faster.cli.status import FAILED, FOUND, NOT_FOUND, report
-from d2faster.errors import ImageError
+from d2faster.cli.each_image import add_drawing, answer_each
+from d2faster.cli.options import given_settings
 from d2faster.files import refuse_overwriting
 from d2faster.hog.settings import Color, HogSettings, Norm, Shape
 
@@ -81,26 +80,19 @@ def _detect(options: Namespace) -> int:
     from d2faster.hog.detector import HogDetector
     from d2faster.images import load_image, save_image
 
-    detector, status = HogDetector.load(options.model), FOUND
-    for image, picture in zip(
-        options.images, picture_paths(options.draw, options.images, [options.model]), strict=True
-    ):
-        try:
-            pixels = load_image(image, "RGB")
-        except ImageError as error:
-            report(error)
-            status = FAILED
-            continue
+    detector = HogDetector.load(options.model)
+
+    def answer(image: str, picture: Path | None) -> bool:
+        pixels = load_image(image, "RGB")
         found = detector.detect(pixels, threshold=options.threshold, step=options.step, min_height=options.min_height)
-        lines = [f"{image}: box {tuple(one.box)}, score {one.score:.2f}" for one in found] or [
-            f"{image}: nothing found"
-        ]
+        lines = [f"box {tuple(one.box)}, score {one.score:.2f}" for one in found] or ["nothing found"]
         as_json = json.dumps({"image": image, "detections": [one.as_dict() for one in found]})
-        print(as_json if options.json else "\n".join(lines), flush=True)
+        print(as_json if options.json else "\n".join(f"{image}: {line}" for line in lines), flush=True)
         if picture:
             save_image(picture, draw_matches(pixels, [one.box.corners for one in found]))
-        status = max(status, FOUND if found else NOT_FOUND)
-    return status
+        return bool(found)
+
+    return answer_each(options.images, options.draw, [options.model], answer)
 
 
 def _show(options: Namespace) -> int:

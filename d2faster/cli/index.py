@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from d2faster.cli.options import add_drawing, given_settings, picture_paths
-from d2faster.cli.status import FAILED, FOUND, NOT_FOUND, report
-from d2faster.errors import ImageError
+from d2faster.cli.each_image import add_drawing, answer_each
+from d2faster.cli.options import given_settings
+from d2faster.cli.status import FAILED, report
 from d2faster.retrieval.settings import Code, Method, Ranking, Settings, Tree
 
 if TYPE_CHECKING:
@@ -88,23 +88,19 @@ def _query(index: "ImageIndex", options: Namespace) -> int:
     from d2faster.drawing import draw_matches, side_by_side
     from d2faster.images import load_image, save_image
 
-    ranking, status = Ranking(**given_settings(options, Ranking)), FOUND
-    pictures = picture_paths(options.draw, options.images, [index.path])
-    for image, picture in zip(options.images, pictures, strict=True):
-        try:
-            pixels = load_image(image, "RGB")
-        except ImageError as error:
-            report(error)
-            status = FAILED
-            continue
+    ranking = Ranking(**given_settings(options, Ranking))
+
+    def answer(image: str, picture: Path | None) -> bool:
+        pixels = load_image(image, "RGB")
         results = index.query(pixels, top=options.top, nearest=options.nearest, ranking=ranking)
         as_json = json.dumps({"query": image, "results": [result.as_dict() for result in results]})
         print(as_json if options.json else _describe(image, results), flush=True)
         if picture:
             marked = draw_matches(pixels, [result.corners for result in results[:1] if result.corners])
             save_image(picture, side_by_side([marked, *(index.preview(result.path) for result in results)], 400))
-        status = max(status, FOUND if any(result.verified for result in results) else NOT_FOUND)
-    return status
+        return any(result.verified for result in results)
+
+    return answer_each(options.images, options.draw, [index.path], answer)
 
 
 def _describe(image: str, results: list["Result"]) -> str:

@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from d2faster.cli.options import add_drawing, add_model, picture_paths
-from d2faster.cli.status import FAILED, FOUND, NOT_FOUND, report
+from d2faster.cli.each_image import add_drawing, answer_each
+from d2faster.cli.options import add_model
 from d2faster.errors import D2FasterError
 
 if TYPE_CHECKING:
@@ -45,23 +45,19 @@ def run(options: Namespace) -> int:
 
     names = [options.template, *options.alternatives]
     needles = [Path(name).with_suffix(".png") for name in names if name.lower().endswith(".json")]
-    pictures = picture_paths(options.draw, options.screens, [*names, *needles])
     templates = [Template(name, click_point=options.click_point) for name in names]
     settings = {name: getattr(options, name) for name in ("region", "strict_colors", "hint", "offset")}
     locator = Locator(options.model, options.device)
-    status = FOUND
-    for screen, picture in zip(options.screens, pictures, strict=True):
-        try:
-            result = locator.explain(templates, screen, every=options.all, **settings)
-            print(_as_json(screen, result, options.explain) if options.json else describe(screen, result), flush=True)
-            if picture:
-                drawn = result.picture() if options.explain else replace(result, rejected=None).marked_screen()
-                save_image(picture, drawn)
-            status = max(status, FOUND if result.matches else NOT_FOUND)
-        except D2FasterError as error:  # one bad file does not cost the answers for the rest
-            report(error)
-            status = FAILED
-    return status
+
+    def answer(screen: str, picture: Path | None) -> bool:
+        result = locator.explain(templates, screen, every=options.all, **settings)
+        print(_as_json(screen, result, options.explain) if options.json else describe(screen, result), flush=True)
+        if picture:
+            save_image(picture, result.picture() if options.explain else replace(result, rejected=None).marked_screen())
+        return bool(result.matches)
+
+    # A region can miss one screen and suit the others.
+    return answer_each(options.screens, options.draw, [*names, *needles], answer, D2FasterError)
 
 
 def describe(screen: str, result: "Explanation") -> str:

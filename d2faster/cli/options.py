@@ -1,12 +1,9 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Sequence
 from dataclasses import fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from d2faster.files import refuse_overwriting
 from d2faster.model_header import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -53,17 +50,3 @@ def add_every(parser: ArgumentParser) -> None:
         return int(text)
 
     parser.add_argument("--every", type=positive, default=1, metavar="N", help="only every Nth case")
-
-
-def add_drawing(parser: ArgumentParser) -> None:
-    parser.add_argument("--draw", type=Path, metavar="OUT.png", help="save a picture; several are numbered from 1")
-
-
-def picture_paths(out: Path | None, images: list[str], other_inputs: Sequence[str | Path]) -> Sequence[Path | None]:
-    """Where --draw puts each image's picture."""
-    if out is None:
-        return [None] * len(images)
-    paths = [out] if len(images) == 1 else [out.with_stem(f"{out.stem}-{n + 1}") for n in range(len(images))]
-    for path in paths:
-        refuse_overwriting(path, [*images, *other_inputs])
-    return paths
