@@ -130,8 +130,13 @@ def test_cuda_starts_from_the_loss_that_the_cpu_does(restyler, vgg):
 
 def test_patches_sharpen_a_rough_guess_and_confirm_no_wrong_one():
     first, second = to_grey(painting(5)), other_sensor(5)
-    assert registration_error(refined(first, second, translation(4, 3) @ TRUTH), TRUTH, first, second) < 1
-    assert refined(to_grey(painting(6)), second, TRUTH) is None
+    assert (
+        registration_error(
+            refined(first, second, [translation(60, 0), translation(4, 3) @ TRUTH]), TRUTH, first, second
+        )
+        < 1
+    )
+    assert refined(to_grey(painting(6)), second, [TRUTH]) is None
 
 
 @pytest.mark.parametrize("model", ["sift", "orb"])

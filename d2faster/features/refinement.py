@@ -1,5 +1,6 @@
 """Confirms and sharpens a rough homography with whole patches, which survive where single keypoints do not."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import cv2
@@ -17,25 +18,36 @@ WORKING_AREA = 300_000  # pixels
 PATCH, RADIUS = 6, 3  # cells
 LEAST_SHARPNESS = 0.01
 THRESHOLD = 2.0  # working pixels
-ROUNDS = 3
+ROUNDS = 5
 LEAST_PATCHES, LEAST_SHARE = 10, 0.15  # of the patches that agree; by chance, some 4% do
+SURE_SHARE = 0.7
 LEAST_GAIN = 1.1  # that a homography must explain over an affine map
 
 
-def refined(first: Array, second: Array, guess: Array) -> Array | None:
-    """The homography between two grey images near a guess, or None if their patches confirm none."""
+def refined(first: Array, second: Array, guesses: Iterable[Array]) -> Array | None:
+    """The homography between two grey images that most patches confirm near any guess. None if they confirm none."""
     small, to_small = rescale(second, min(2, (WORKING_AREA / second.size) ** 0.5))
-    features = _extractor().describe(small)
-    matrix, confirmed = to_small @ guess, False
+    features, best, most = _extractor().describe(small), None, 0
+    for guess in guesses:
+        matrix, agreeing, total = _settled(first, to_small @ guess, features, (small.shape[1], small.shape[0]))
+        if agreeing > most and agreeing >= LEAST_PATCHES + LEAST_SHARE * total:
+            best, most = np.linalg.inv(to_small) @ matrix, agreeing
+            if agreeing >= SURE_SHARE * total:
+                break
+    return None if best is None else best / best[2, 2]
+
+
+def _settled(first: Array, matrix: Array, target: FeatureMap, size: tuple[int, int]) -> tuple[Array, int, int]:
+    """The matrix once the patches no longer move it, how many agree with it, and of how many."""
     for _ in range(ROUNDS):
-        points, partners = _patch_matches(first, matrix, features, (small.shape[1], small.shape[0]))
+        points, partners = _patch_matches(first, matrix, target, size)
         if not (fitted := _fit(points, partners)):
-            return None
-        matrix, confirmed = fitted[0] @ matrix, fitted[1] >= LEAST_PATCHES + LEAST_SHARE * len(points)
-        if np.abs(transform_points(fitted[0], points) - points).max() < 1:
+            return matrix, 0, len(points)
+        correction, agreeing = fitted
+        matrix = correction @ matrix
+        if np.abs(transform_points(correction, points) - points).max() < 1:
             break
-    matrix = np.linalg.inv(to_small) @ matrix
-    return matrix / matrix[2, 2] if confirmed else None
+    return matrix, agreeing, len(points)
 
 
 @cache

@@ -1,6 +1,6 @@
 """Matches two images by their keypoints, and fits the geometry between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -95,10 +95,14 @@ def open_extractor(model: str | Path) -> FeatureExtractor | ClassicExtractor:
 
 
 def _refined(views: TwoViews, first: Array, second: Array, threshold: float) -> TwoViews:
-    guess = views.matrix
-    if guess is None:
-        guess = fit_similarity(views.points, views.partners, 2 * threshold, 20_000)
-    if guess is None or (matrix := refined(first, second, guess)) is None:
+    def guesses() -> Iterator[Array]:
+        if views.matrix is not None:
+            yield views.matrix
+        # A homography strays far beyond a few clustered matches, and a similarity does not.
+        if (similarity := fit_similarity(views.points, views.partners, 2 * threshold, 20_000)) is not None:
+            yield similarity
+
+    if (matrix := refined(first, second, guesses())) is None:
         return views
     inliers = np.linalg.norm(transform_points(matrix, views.points) - views.partners, axis=1) < threshold
     # Thousands of sharp keypoints can know better than patches.
