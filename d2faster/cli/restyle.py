@@ -27,7 +27,7 @@ def add_restyler(parser: ArgumentParser) -> None:
     target.add_argument("--box", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="default: the main things")
     target.add_argument("--whole", action="store_true", help="restyle the whole frame")
     group.add_argument("--start", choices=["content", "noise"], default="content", help="noise is the paper's")
-    group.add_argument("--steps", type=int, metavar="N", help="default: 40, or 300 from noise")
+    group.add_argument("--steps", type=int, metavar="N", help="default: 80, or 300 from noise")
     group.add_argument("--size", type=int, default=224, metavar="PX", help="to optimise at (default: %(default)s)")
     group.add_argument("--seed", type=int, default=0)
     group.add_argument("--style-background", action="store_true", help="let empty parts take on the style too")

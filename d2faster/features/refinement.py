@@ -18,8 +18,8 @@ WORKING_AREA = 300_000  # pixels
 PATCH, RADIUS = 6, 3  # cells
 LEAST_SHARPNESS = 0.01
 THRESHOLD = 2.0  # working pixels
-ROUNDS = 5
-LEAST_PATCHES, LEAST_SHARE = 10, 0.15  # of the patches that agree; by chance, some 4% do
+ROUNDS = 3
+LEAST_PATCHES, LEAST_SHARE = 10, 0.12  # of the patches that agree; by chance, some 4% do
 SURE_SHARE = 0.7
 LEAST_GAIN = 1.1  # that a homography must explain over an affine map
 

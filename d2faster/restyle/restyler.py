@@ -30,7 +30,7 @@ Start = Literal["content", "noise"]
 Styles = Style | ImageSource | Sequence[ImageSource]
 Target = Literal["auto", "whole"] | Sequence[int]
 STYLE_SUFFIX = ".safetensors"
-STEPS = {"content": 40, "noise": 300}
+STEPS = {"content": 80, "noise": 300}
 LEVELS = {"content": 4, "noise": 1}
 FOLLOWING_SHARE = 1 / 3  # of the steps, for a frame that starts from the one before
 MOST_SIZE = 2048
@@ -54,7 +54,7 @@ class Restyler:
         device: "cpu" or "cuda".
         size: A larger target is optimised at this mean side, and its own fine detail is then put back.
         start: "noise" is the paper's.
-        steps: By default 40 from the content, and 300 from noise.
+        steps: By default 80 from the content, and 300 from noise.
         seed: Settles the noise.
         keep_empty: Whether empty background stays plain. The paper lets it take on the style.
         progress: Whether to show a bar on a terminal.
