@@ -18,7 +18,7 @@ from d2faster.locating.transparency import Reading
 from d2faster.locating.verification import Examination, Finding
 
 ACCEPTED = 0.6  # above even odds, since a wrong position is worse than none
-LEGIBLE = 0.5
+LEGIBLE, SMUDGED = 0.5, 0.3  # too few candidates fall below the second for the calibration to know them
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Judge:
         if finding is None or not (box := self._on_screen(finding.aligned.corners)).area:
             return None
         score = self.networks.calibration.probability(finding.evidence)
-        if score < ACCEPTED:
+        if score < ACCEPTED or finding.evidence.legibility < SMUDGED:
             return self._rejected(finding, box, score)
         target = box.center
         if any(self.offset):
