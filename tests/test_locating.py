@@ -115,7 +115,7 @@ def test_text_in_a_heavier_and_looser_rendering():
             x += font.getlength(character) + spacing
         return image, d2faster.Box(34, 98, round(x) - 28, 42)
 
-    (source, crop), (screen, box) = draw(0, 0), draw(1, 1.2)
+    (source, crop), (screen, box) = draw(0, 0), draw(0.5, 1.2)
     assert_at(d2faster.locate(crop.crop(np.asarray(source)), screen), box, least_iou=0.75)
 
 

@@ -25,9 +25,8 @@ def search(
 
     With `every`, a round holds all instances at all scales.
     """
-    if min(stroke_count(to_grey(template)) for template in templates) >= MANY_STROKES:
-        factor *= COARSER
-    for view in screen_views(screen, extractor, factor):
+    wordy = min(stroke_count(to_grey(template)) for template in templates) >= MANY_STROKES
+    for view in screen_views(screen, extractor, factor, COARSER if wordy else 1):
         yield from zip_longest(*(_rounds(template, view, extractor, every) for template in templates), fillvalue=[])
 
 

@@ -23,11 +23,17 @@ class ScreenView:
     photo: bool  # its lines are not true, so matches may be turned and tilted
 
 
-def screen_views(screen: Array, extractor: Extractor, factor: float) -> Iterator[ScreenView]:
-    """The likeliest view first. Slanted artwork can mislead the levelling, so the plain view always follows."""
-    pixels, to_view = rescale(screen, factor)
+def screen_views(screen: Array, extractor: Extractor, factor: float, coarser: float) -> Iterator[ScreenView]:
+    """The likeliest view first. Slanted artwork can mislead the levelling, so the plain view always follows.
+
+    A screenshot is shrunk by `coarser` too. A photo is not, since its perspective needs precise keypoints.
+    """
+    pixels, to_view = rescale(screen, factor * coarser)
+    if photo := not has_true_lines(to_grey(pixels)):
+        pixels, to_view = rescale(screen, factor)
+    else:
+        factor *= coarser
     grey, to_screen = to_grey(pixels), np.linalg.inv(to_view)
-    photo = not has_true_lines(grey)
     if photo and abs(turn := skew(grey)) >= LEAST_SKEW:
         frame = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
         from_level = rotation(turn) @ translation(frame.x, frame.y)

@@ -17,6 +17,7 @@ LEAST_SUPPORT = 0.1
 LEAST_SHARE_OF_BEST = 0.45
 USUAL_VOTES = 32  # kept when one instance is wanted,
 CLOSE_SHARE = 0.8  # with all that come this near to the best: votes cannot tell the rows of a long list apart
+STRONG_SUPPORT = 0.5  # and all such, since a row that falls between cells gets a third fewer votes
 MOST_VOTES = 20_000
 
 
@@ -58,9 +59,8 @@ def vote(pyramid: Pyramid, screen: FeatureMap, every: bool) -> Votes:
     best = np.concatenate(found)
     best = best[np.argsort(-best[:, 0], kind="stable")[:MOST_VOTES]]
     shares = best[:, 0] / best[:1, 0]
-    best = best[
-        (shares >= LEAST_SHARE_OF_BEST) & (every | (shares >= CLOSE_SHARE) | (np.arange(len(best)) < USUAL_VOTES))
-    ]
+    close = (shares >= CLOSE_SHARE) | (best[:, 0] >= STRONG_SUPPORT)
+    best = best[(shares >= LEAST_SHARE_OF_BEST) & (every | close | (np.arange(len(best)) < USUAL_VOTES))]
     return Votes(best[:, 1].astype(np.intp), best[:, 2:])
 
 

@@ -43,7 +43,7 @@ class CalibrationTraining(Training):
         weight_decay: AdamW's.
     """
 
-    def __init__(self, extractor: str, verifier: str, learning_rate: float = 0.02, weight_decay: float = 0.02) -> None:
+    def __init__(self, extractor: str, verifier: str, learning_rate: float = 0.02, weight_decay: float = 0.5) -> None:
         model = Model(Model.load(extractor).extractor, Model.load(verifier).verifier)
         if model.extractor is None or model.verifier is None:
             raise ModelError(f"{extractor} must have an extractor, and {verifier} a verifier")
