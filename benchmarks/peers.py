@@ -53,8 +53,9 @@ def compare(cases: list[Case]) -> None:
         "PyScreeze": lambda _: pyscreeze,
         "Airtest": _airtest_for,
     }
-    for name, make in makers.items():
-        outcomes = [run_case(make(case), case) for case in cases]
+    # They take turns, so that a slow minute on the machine costs each alike.
+    by_case = [[run_case(make(case), case) for make in makers.values()] for case in cases]
+    for name, outcomes in zip(makers, map(list, zip(*by_case, strict=True)), strict=True):
         figures = summarize(outcomes)
         slow = 1000 * statistics.quantiles([outcome.seconds for outcome in outcomes], n=20)[-1]
         print(f"{name:10}", *(f"{key} {figures[key]}" for key in ("right", "wrong", "median_ms")), f"p95_ms {slow:.1f}")

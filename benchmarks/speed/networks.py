@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch.utils.data import default_collate
@@ -28,7 +29,8 @@ def vgg(bench: Bench) -> None:
         assert isinstance(network, VggNetwork)
         graph = TorchKeypoints(network, "cpu")
         backbone = median_seconds(partial(graph.run_on_device, network.features, image))
-        row(f"{name} keypoints, 640x480", partial(graph, image.numpy()), (), {"its backbone": backbone})
+        with patch.object(network, "features", return_value=graph.run_on_device(network.features, image)):
+            row(f"{name}, detection alone, 640x480", partial(graph, image.numpy()), (), {"its backbone": backbone})
 
 
 def export(bench: Bench) -> None:

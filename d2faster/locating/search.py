@@ -12,6 +12,7 @@ from d2faster.locating.resolution import stroke_count
 from d2faster.locating.view import ScreenView, screen_views
 
 MANY_STROKES, COARSER = 10, 0.78  # a word of five letters or more is found as surely on a smaller view
+DENSE = 0.7  # a search factor; text on a coarser screen is hinted, and has no detail to spare
 USUAL_RATIO = 2.1
 USUAL_SQUEEZE = 1.3
 LEAST_SUPPORT = 0.16
@@ -26,7 +27,7 @@ def search(
     With `every`, a round holds all instances at all scales.
     """
     wordy = min(stroke_count(to_grey(template)) for template in templates) >= MANY_STROKES
-    for view in screen_views(screen, extractor, factor, COARSER if wordy else 1):
+    for view in screen_views(screen, extractor, factor, COARSER if wordy and factor <= DENSE else 1):
         yield from zip_longest(*(_rounds(template, view, extractor, every) for template in templates), fillvalue=[])
 
 
