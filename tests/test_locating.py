@@ -28,6 +28,7 @@ APP = page_of(
         Panel(LEFT, RIGHT, 390, 500, "surface", "line", 8),
         *label("Storage plan", 412, 30, 18),
         Text("12 of 50 GB used", FONT, 15, MIDDLE, 446, align=0.5),
+        *label("Renews in May", 480, 30),  # off the others' diagonal, which alone would leave a perspective open
         Text("Upgrade", FONT, 15, RIGHT.moved(-14), 480, "link", 1),
     ],
 )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from screens import as_tensor, assert_at
+from screens import as_tensor, assert_at, painting
 
 import d2faster
 from d2faster.cli import main
@@ -21,11 +21,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*")
 SHIPPED = WEIGHTS_FOLDER / "screen.safetensors"
 
 
-def test_keypoints_are_x_then_y_and_follow_the_image(scene):
+def test_keypoints_are_x_then_y_and_follow_the_image():
     network = keypoint_network(Model.load("screen").extractor)
     with torch.no_grad():
-        first, _, described = network(as_tensor(scene[1][:500]))
-        second, _, moved = network(as_tensor(np.roll(scene[1][:500], (5, 14), axis=(0, 1))))
+        first, _, described = network(as_tensor(painting(0)))
+        second, _, moved = network(as_tensor(np.roll(painting(0), (5, 14), axis=(0, 1))))
     shifts = second[(described @ moved.T).argmax(dim=1)] - first
     assert shifts.median(dim=0).values.tolist() == pytest.approx([14, 5], abs=0.7)
 
