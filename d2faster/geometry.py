@@ -130,3 +130,8 @@ def local_scale(matrix: Array, point: Array) -> float:
 def distinct_boxes(boxes: list[Box], scores: list[float], overlap: float) -> list[int]:
     """Indices of the boxes, best first, without those whose IoU with a better one exceeds `overlap`."""
     return [int(index) for index in np.ravel(cv2.dnn.NMSBoxes(boxes, scores, 0, overlap))]
+
+
+def transfer_errors(matrix: Array, points: Array, partners: Array) -> Array:
+    """How far each of N points lands from its partner."""
+    return np.linalg.norm(transform_points(matrix, points) - partners, axis=1)

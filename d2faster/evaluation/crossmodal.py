@@ -13,7 +13,7 @@ from d2faster.errors import D2FasterError
 from d2faster.evaluation.hpatches import read_homography
 from d2faster.features.classic import available
 from d2faster.features.two_views import match, open_extractor
-from d2faster.geometry import Array, bounds, transform_points
+from d2faster.geometry import Array, bounds, transfer_errors, transform_points
 from d2faster.images import image_files, load_image
 from d2faster.model_header import DEFAULT_MODEL
 
@@ -71,7 +71,7 @@ def score_pair(pair: SensorPair, restyler: "Restyler | None", target: "Target") 
             views = match(content, style, model=_extractor(name), refine=refine, restyled=seen)
             right = error = None
             if pair.truth is not None:
-                errors = np.linalg.norm(transform_points(pair.truth, views.points) - views.partners, axis=1)
+                errors = transfer_errors(pair.truth, views.points, views.partners)
                 right = int((errors <= RIGHT_WITHIN).sum())
                 error = None if views.matrix is None else registration_error(views.matrix, pair.truth, content, style)
             counts = len(views.points), int(views.inliers.sum()), right
@@ -83,7 +83,7 @@ def registration_error(matrix: Array, truth: Array, first: Array, second: Array)
     points = np.indices((GRID, GRID)).reshape(2, -1).T / (GRID - 1) * bounds(first)[2:]
     expected = transform_points(truth, points)
     shared = ((expected >= 0) & (expected <= bounds(second)[2:])).all(axis=1)
-    return float(np.linalg.norm(transform_points(matrix, points) - expected, axis=1)[shared].mean())
+    return float(transfer_errors(matrix, points, expected)[shared].mean())
 
 
 def summarize(rows: list[Row]) -> dict[str, dict[str, Any]]:

@@ -10,7 +10,7 @@ from d2faster.features.extractor import Extractor, FeatureMap
 from d2faster.features.fitting import agreement, fit_homography
 from d2faster.features.matching import parabola
 from d2faster.features.models import load_model
-from d2faster.geometry import Array, transform_points
+from d2faster.geometry import Array, transfer_errors, transform_points
 from d2faster.model_header import DEFAULT_MODEL
 from d2faster.resampling import rectify, rescale
 
@@ -88,7 +88,7 @@ def _fit(points: Array, partners: Array) -> tuple[Array, int] | None:
         return None
     affine = cv2.estimateAffine2D(points, partners, method=cv2.USAC_MAGSAC, ransacReprojThreshold=THRESHOLD)[0]
     options = [(homography, 1.0)] + ([] if affine is None else [(np.vstack([affine, [0, 0, 1]]), LEAST_GAIN)])
-    errors = [np.linalg.norm(transform_points(matrix, points) - partners, axis=1) for matrix, _ in options]
+    errors = [transfer_errors(matrix, points, partners) for matrix, _ in options]
     best = int(
         np.argmax(
             [bonus * agreement(own, THRESHOLD / 2).sum() for own, (_, bonus) in zip(errors, options, strict=True)]

@@ -14,7 +14,7 @@ from d2faster.features.fitting import fit_similarity, thickness
 from d2faster.features.keypoints import FeatureExtractor, Features
 from d2faster.features.matching import mutual_nearest
 from d2faster.features.refinement import refined
-from d2faster.geometry import Array, Box, local_linear, transform_points
+from d2faster.geometry import Array, Box, local_linear, transfer_errors
 from d2faster.images import ImageSource, load_image, to_grey
 from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
 
@@ -104,7 +104,7 @@ def _refined(views: TwoViews, first: Array, second: Array, threshold: float) -> 
 
     if (matrix := refined(first, second, guesses())) is None:
         return views
-    inliers = np.linalg.norm(transform_points(matrix, views.points) - views.partners, axis=1) < threshold
+    inliers = transfer_errors(matrix, views.points, views.partners) < threshold
     # Thousands of sharp keypoints can know better than patches.
     return (
         replace(views, matrix=matrix, inliers=inliers) if inliers.sum() >= KEPT_INLIERS * views.inliers.sum() else views

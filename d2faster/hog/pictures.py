@@ -5,7 +5,7 @@ import numpy as np
 
 from d2faster.drawing import side_by_side
 from d2faster.geometry import Array
-from d2faster.hog.descriptor import block_map, cell_weights
+from d2faster.hog.descriptor import cell_weights, gradient_map
 from d2faster.hog.detector import HogDetector
 from d2faster.hog.settings import HogSettings
 from d2faster.images import ImageSource, load_image
@@ -26,7 +26,7 @@ def draw_descriptor(image: ImageSource, settings: HogSettings | None = None) -> 
     pixels, settings = load_image(image, "RGB"), settings or HogSettings()
     factor = min(1, MOST_CELLS * settings.cell / max(pixels.shape))
     pixels = rescale(pixels, max(factor, (settings.cell * settings.block + 1) / min(pixels.shape[:2])))[0]
-    strokes = _draw(block_map(extend_edges(pixels, 1), settings), settings)
+    strokes = _draw(gradient_map(extend_edges(pixels, 1), settings), settings)
     return side_by_side([pixels, strokes], len(strokes))
 
 

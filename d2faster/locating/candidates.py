@@ -15,7 +15,7 @@ from d2faster.features.fitting import (
     residuals,
 )
 from d2faster.features.matching import LocalMatches, match_nearby
-from d2faster.geometry import Array, local_linear, local_scale, transform_points
+from d2faster.geometry import Array, local_linear, local_scale, transfer_errors, transform_points
 from d2faster.locating.pyramid import Pyramid
 from d2faster.locating.view import ScreenView
 from d2faster.locating.voting import trust, vote
@@ -74,7 +74,7 @@ class Candidate:
             fitted = fit_homography(points[credit > 0.1], matches.points[credit > 0.1], TOLERANCE / 2)
             if fitted is None or not _like_a_camera(fitted, points, least_turn=0 if self.view.photo else 0.02):
                 break
-            errors = np.linalg.norm(transform_points(fitted, points) - matches.points, axis=1)
+            errors = transfer_errors(fitted, points, matches.points)
             if credit @ agreement(errors, TOLERANCE / 2) < LEAST_GAIN * before:
                 break
             best = fitted

@@ -26,8 +26,8 @@ def search(
 
     With `every`, a round holds all instances at all scales.
     """
-    wordy = min(stroke_count(to_grey(template)) for template in templates) >= MANY_STROKES
-    for view in screen_views(screen, extractor, factor, COARSER if wordy and factor <= DENSE else 1):
+    shrinks = factor <= DENSE and all(stroke_count(to_grey(template)) >= MANY_STROKES for template in templates)
+    for view in screen_views(screen, extractor, factor, COARSER if shrinks else 1):
         yield from zip_longest(*(_rounds(template, view, extractor, every) for template in templates), fillvalue=[])
 
 

@@ -45,21 +45,21 @@ def readings(pixels: Array, grey: Array, opacity: Array | None) -> list[Reading]
     if rim.mean() > 0.5 or not showing or clear[[0, 0, -1, -1], [0, -1, 0, -1]].all():
         backdrop = pixels.reshape(-1, 3)[opacity.argmin()]
         found.insert(0, Reading(pixels, grey, solid=solid))
-        keys = (_key(pixels[solid > 0], backdrop, reach) for reach in KEY_REACHES)
-        found += [Reading(pixels, grey, solid=solid, key=key) for key in keys]
+        found += [Reading(pixels, grey, solid=solid, key=key) for key in _keys(pixels[solid > 0], backdrop)]
     return found
 
 
-def _key(colors: Array, backdrop: Array, reach: tuple[int, int]) -> Array:
-    """A table that keeps an icon's own colours and turns all others into its backdrop, to clear a busy screen."""
+def _keys(colors: Array, backdrop: Array) -> list[Array]:
+    """Tables that keep an icon's own colours and turn all others into its backdrop, to clear a busy screen."""
     steps = 256 >> KEY_SHIFT
     table = ((np.indices((steps,) * 3).reshape(3, -1).T + 0.5) * 2**KEY_SHIFT).astype(np.float32)
     counts = np.bincount(_color_index(colors), minlength=len(table))
     common = np.argsort(-counts)[:MOST_KEY_COLORS]
     palette = table[common[: 1 + np.searchsorted(np.cumsum(counts[common]), KEY_COVERAGE * len(colors))]]
     distances = np.linalg.norm(table[:, None] - palette, axis=2)
-    kept = np.interp(distances.min(axis=1), reach, (1, 0))[:, None]
-    return (kept * palette[distances.argmin(axis=1)] + (1 - kept) * backdrop).astype(np.uint8)
+    nearest, distance = palette[distances.argmin(axis=1)], distances.min(axis=1, keepdims=True)
+    shares = (np.interp(distance, reach, (1, 0)) for reach in KEY_REACHES)
+    return [(kept * nearest + (1 - kept) * backdrop).astype(np.uint8) for kept in shares]
 
 
 def through_key(key: Array, pixels: Array) -> Array:

@@ -29,12 +29,13 @@ def screen_views(screen: Array, extractor: Extractor, factor: float, coarser: fl
     A screenshot is shrunk by `coarser` too. A photo is not, since its perspective needs precise keypoints.
     """
     pixels, to_view = rescale(screen, factor * coarser)
-    if photo := not has_true_lines(to_grey(pixels)):
-        pixels, to_view = rescale(screen, factor)
-    else:
+    photo = not has_true_lines(to_grey(pixels))
+    if not photo:
         factor *= coarser
-    grey, to_screen = to_grey(pixels), np.linalg.inv(to_view)
-    if photo and abs(turn := skew(grey)) >= LEAST_SKEW:
+    elif coarser != 1:
+        pixels, to_view = rescale(screen, factor)
+    to_screen = np.linalg.inv(to_view)
+    if photo and abs(turn := skew(to_grey(pixels))) >= LEAST_SKEW:
         frame = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
         from_level = rotation(turn) @ translation(frame.x, frame.y)
         level = warp(pixels, from_level, frame[2:])

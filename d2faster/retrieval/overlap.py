@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from d2faster.features.fitting import fit_homography, fit_similarity
-from d2faster.geometry import Array, Box, transform_points
+from d2faster.geometry import Array, Box, transfer_errors, transform_points
 from d2faster.retrieval.description import Description
 
 LEAST_SIMILARITY = 0.8
@@ -120,7 +120,7 @@ def _fit(source: Array, target: Array, threshold: float) -> tuple[Array | None, 
     """A matrix and its inliers. A homography strays far beyond its points, so it must explain clearly more."""
 
     def inliers(matrix: Array) -> Array:
-        return np.linalg.norm(transform_points(matrix, source) - target, axis=1) < threshold
+        return transfer_errors(matrix, source, target) < threshold
 
     if (matrix := fit_similarity(source, target, threshold, 200)) is None:
         return None, np.zeros(len(source), bool)
