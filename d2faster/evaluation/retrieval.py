@@ -19,7 +19,7 @@ from d2faster.images import load_image, load_picture
 from d2faster.resampling import rescale
 from d2faster.retrieval.description import Description
 from d2faster.retrieval.index import ImageIndex
-from d2faster.retrieval.library import Library, best_of
+from d2faster.retrieval.searcher import Searcher, best_of
 from d2faster.retrieval.settings import Ranking
 from d2faster.synthetic.capture import Capture
 from d2faster.synthetic.chance import log_uniform
@@ -73,8 +73,8 @@ def score_copies(
     index: ImageIndex, backgrounds: Sequence[Path], strangers: Sequence[Path], rankings: dict[str, Ranking], every: int
 ) -> dict[str, Any]:
     """For each ranking: top-1 by edit, how often a match is claimed or rightly denied, and the median times."""
-    with index.searching() as library:
-        stored = {entry.path: entry.digest for entry in library.entries}
+    with index.searching() as searcher:
+        stored = {record.path: record.digest for record in searcher.records}
     outcomes: dict[str, dict[str, list[float]]] = {name: {} for name in rankings}
     for original, edit, pixels in edited_copies([*list(stored)[::every], *strangers], backgrounds):
         start = time.perf_counter()
@@ -109,31 +109,31 @@ def score_classes(index: ImageIndex, rankings: dict[str, Ranking], every: int) -
     As in the paper, it helps to learn its class's weights. Then again, without it.
     """
     summary = {}
-    with index.searching() as library:
-        labels = np.array([entry.label for entry in library.entries])
+    with index.searching() as searcher:
+        labels = np.array([record.label for record in searcher.records])
         if max(Counter(filter(None, labels)).values(), default=0) < 2:
             raise D2FasterError(f"{index.path}: has no class of two images; add them with --labels")
         queries = [number for number, label in enumerate(labels) if label][::every]
         for name, ranking in tqdm(rankings.items(), unit="method", disable=None):
             counts, weighted = [], ranking.method in ("euclidean", "arc")
-            seconds = _learning_time(library, ranking) if weighted else 0
+            seconds = _learning_time(searcher, ranking) if weighted else 0
             for number in queries:
-                query = library.store.description(library.entries[number].id)
-                runs = [_top(library, query, ranking, left_out) for left_out in (None, number)[: 1 + weighted]]
+                query = searcher.database.description(searcher.records[number].id)
+                runs = [_top(searcher, query, ranking, left_out) for left_out in (None, number)[: 1 + weighted]]
                 counts.append([(labels[runs[run]] == labels[number]).sum() for run in (0, -1)])
             paper, left_out = np.mean(counts, axis=0).round(3).tolist()
             summary[name] = {"as_in_paper": paper, "query_left_out": left_out, "learning_s": round(seconds, 2)}
     return summary
 
 
-def _top(library: Library, query: Description, ranking: Ranking, left_out: int | None) -> list[int]:
+def _top(searcher: Searcher, query: Description, ranking: Ranking, left_out: int | None) -> list[int]:
     if ranking.method == "fused":
-        return best_of(library.search(query, ranking, TOP).scores, TOP)
-    return best_of(library.unverified_scores(query, ranking, left_out), TOP)
+        return best_of(searcher.search(query, ranking, TOP).scores, TOP)
+    return best_of(searcher.unverified_scores(query, ranking, left_out), TOP)
 
 
-def _learning_time(library: Library, ranking: Ranking) -> float:
-    start, ranker = time.perf_counter(), library.class_ranker(ranking)
+def _learning_time(searcher: Searcher, ranking: Ranking) -> float:
+    start, ranker = time.perf_counter(), searcher.class_ranker(ranking)
     for name in ranker.members:
         ranker.weights(name)
     return time.perf_counter() - start

@@ -8,9 +8,9 @@ from scipy import optimize, sparse
 
 from d2faster.geometry import Array
 
-MOST_IMAGES = 16  # of a class, since its pairs grow with the square
+MAX_IMAGES = 16  # of a class, since its pairs grow with the square
 ITERATIONS = 12
-MOST_LOG_WEIGHT = 12.0
+MAX_LOG_WEIGHT = 12.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ClassWeights:
 
         Both are in units of their value under uniform weights, so one penalty suits any vocabulary.
         """
-        vectors, size = vectors[:MOST_IMAGES], vectors.shape[1]
+        vectors, size = vectors[:MAX_IMAGES], vectors.shape[1]
         columns, places = np.unique(vectors.indices, return_inverse=True)
         # The last column is all zero, and stands for the other words.
         dense = sparse.csr_array((vectors.data, places, vectors.indptr), (vectors.shape[0], len(columns) + 1)).toarray()
@@ -102,5 +102,5 @@ class _Cost:
 
 
 def _normalized(logs: Array, counts: Array) -> Array:
-    weights = np.exp(np.clip(logs - logs.max(), -2 * MOST_LOG_WEIGHT, 0))
+    weights = np.exp(np.clip(logs - logs.max(), -2 * MAX_LOG_WEIGHT, 0))
     return weights / (counts @ weights)

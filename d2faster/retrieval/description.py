@@ -18,8 +18,8 @@ from d2faster.images import to_grey
 from d2faster.resampling import rescale
 from d2faster.retrieval.settings import SIFTS
 
-LEAST_AREA, MOST_AREA = 160 * 160, 400_000  # pixels; an icon is enlarged, and a screenshot shrunk
-MOST_LONG_AREA = 2_000_000  # of a scrolling capture, whose width must stay legible
+MIN_AREA, MAX_AREA = 160 * 160, 400_000  # pixels; an icon is enlarged, and a screenshot shrunk
+MAX_LONG_AREA = 2_000_000  # of a scrolling capture, whose width must stay legible
 STORED_FEATURES, QUERY_FEATURES = 600, 1500  # a query's background takes its share
 COLOR_BINS = 16, 4, 4  # hue, saturation and value
 THUMBNAIL_SIDE = 8
@@ -51,8 +51,8 @@ def unit_vectors(descriptors: Array) -> Array:
 
 def working_factor(width: int, height: int) -> float:
     area, length = width * height, max(width, height) / min(width, height)
-    most = min(MOST_LONG_AREA, MOST_AREA * max(1, length / 2.4))
-    return math.sqrt(min(max(area, LEAST_AREA), most) / area)
+    most = min(MAX_LONG_AREA, MAX_AREA * max(1, length / 2.4))
+    return math.sqrt(min(max(area, MIN_AREA), most) / area)
 
 
 def keypoint_graph(features: str) -> bytes | None:

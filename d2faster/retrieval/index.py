@@ -17,16 +17,16 @@ from d2faster.geometry import Array
 from d2faster.image_lists import Paths, absolute, as_paths, image_paths
 from d2faster.images import ImageSource, encode_image, file_digest, load_image
 from d2faster.resampling import rescale
+from d2faster.retrieval.database import FORMAT_VERSION, Database, ImageRecord
 from d2faster.retrieval.description import QUERY_FEATURES, STORED_FEATURES, Describer, Description, keypoint_graph
 from d2faster.retrieval.overlap import Overlap
 from d2faster.retrieval.settings import Ranking, Settings
-from d2faster.retrieval.store import FORMAT_VERSION, Entry, Store
 from d2faster.threads import single_threaded_blas, worker_count
 
 with needs_extra("retrieval", "Searching a library"):
     from d2faster.retrieval.duplicates import group_copies
     from d2faster.retrieval.encoding import Encoder
-    from d2faster.retrieval.library import Library, best_of
+    from d2faster.retrieval.searcher import Searcher, best_of
 
 FILE_IN_FOLDER = "index.sqlite"
 BATCH = 32  # images in a transaction
@@ -74,7 +74,7 @@ class ImageIndex:
     def __init__(self, path: str | os.PathLike[str], settings: Settings | None = None) -> None:
         self.path = Path(path, FILE_IN_FOLDER) if Path(path).is_dir() else Path(path)
         self._settings, self._lock = settings, threading.RLock()
-        self._loaded: Library | None = None
+        self._loaded: Searcher | None = None
 
     def __enter__(self) -> "ImageIndex":
         return self
@@ -85,18 +85,18 @@ class ImageIndex:
     def close(self) -> None:
         with self._lock:
             if encoder := vars(self).pop("_encoder", None):
-                encoder.store.close()
+                encoder.database.close()
             self._loaded = None
 
     def add(self, paths: Paths, *, labels: bool = False, progress: bool = False) -> Added:
         """Add images, folders or lists of images. With `labels`, an image's class is its folder's name.
 
-        A file that changed replaces its entry. An unreadable one is skipped, and named in the result.
+        A file that changed replaces its record. An unreadable one is skipped, and named in the result.
         """
         files = [absolute(path) for path in image_paths(paths)]
         self._create()
-        with self._reading() as store:
-            known, describer = {entry.path: entry for entry in store.entries()}, self._describer
+        with self._reading() as database:
+            known, describer = {record.path: record for record in database.records()}, self._describer
         outcome = Added()
 
         def describe(path: Path) -> _Described | ImageError | None:
@@ -127,8 +127,8 @@ class ImageIndex:
 
     def remove(self, paths: Paths) -> int:
         """Remove images, or all below a folder, and say how many. The files need not exist, and are left alone."""
-        with self._writing() as store:
-            stored, doomed = [entry.path for entry in store.entries()], set()
+        with self._writing() as database:
+            stored, doomed = [record.path for record in database.records()], set()
             by_name = set(stored)
             for given in map(absolute, as_paths(paths)):
                 found = [given] if given in by_name else [path for path in stored if path.is_relative_to(given)]
@@ -136,18 +136,18 @@ class ImageIndex:
                     raise D2FasterError(f"{given}: is not in the index, so nothing was removed")
                 doomed.update(found)
             for path in doomed:
-                store.delete(path)
+                database.delete(path)
         return len(doomed)
 
     def info(self) -> dict[str, Any]:
-        with self._reading() as store:
-            entries, vocabulary = store.entries(), self._encoder.vocabulary()
+        with self._reading() as database:
+            records, vocabulary = database.records(), self._encoder.vocabulary()
             return {
-                "images": len(entries),
-                "classes": len({entry.label for entry in entries} - {None}),
-                "features": store.feature_count(),
+                "images": len(records),
+                "classes": len({record.label for record in records} - {None}),
+                "features": database.feature_count(),
                 "words": len(vocabulary or ()),
-                "settings": asdict(store.settings),
+                "settings": asdict(database.settings),
                 "format": FORMAT_VERSION,
             }
 
@@ -161,24 +161,24 @@ class ImageIndex:
         """The half of `query` that follows `describe`."""
         if top < 1:
             raise D2FasterError(f"top: expected at least 1, not {top}")
-        with self.searching() as library:
-            if not library.entries:
+        with self.searching() as searcher:
+            if not searcher.records:
                 return []
-            scores, overlaps = library.search(query, ranking, top)
+            scores, overlaps = searcher.search(query, ranking, top)
             if not nearest and not any(found.verified for found in overlaps.values()):
                 return []
             best = best_of(scores, top)
-            return [_result(library.entries[number], scores[number], overlaps.get(number)) for number in best]
+            return [_result(searcher.records[number], scores[number], overlaps.get(number)) for number in best]
 
     def duplicates(self, *, progress: bool = False) -> list[list[Path]]:
         """Groups of images that are copies of each other: resized, compressed, cropped, turned or recoloured."""
-        with self.searching() as library:
-            return [[library.entries[number].path for number in group] for group in group_copies(library, progress)]
+        with self.searching() as searcher:
+            return [[searcher.records[number].path for number in group] for group in group_copies(searcher, progress)]
 
     def preview(self, path: str | os.PathLike[str]) -> Array:
         """A small RGB picture of a stored image."""
-        with self._reading() as store:
-            if (data := store.preview(absolute(Path(path)))) is None:
+        with self._reading() as database:
+            if (data := database.preview(absolute(Path(path)))) is None:
                 raise D2FasterError(f"{path}: is not in the index")
         return load_image(data, "RGB")
 
@@ -190,12 +190,12 @@ class ImageIndex:
             return describer.describe(pixels, QUERY_FEATURES)
 
     @contextmanager
-    def searching(self) -> Iterator[Library]:
+    def searching(self) -> Iterator[Searcher]:
         """The index as it stands, whatever is written meanwhile."""
-        with self._reading() as store, single_threaded_blas():
+        with self._reading() as database, single_threaded_blas():
             vocabulary = self._encoder.vocabulary()
-            if not self._loaded or self._loaded.revision != store.revision:
-                self._loaded = Library(store, vocabulary)
+            if not self._loaded or self._loaded.revision != database.revision:
+                self._loaded = Searcher(database, vocabulary)
             yield self._loaded
 
     def _write(
@@ -206,62 +206,64 @@ class ImageIndex:
         outcome: Added,
         progress: bool,
     ) -> None:
-        with self._writing() as store:
+        with self._writing() as database:
             fresh = []
             for path, described in batch.items():
                 if isinstance(described, ImageError):
                     outcome.unreadable.append(described)
                     continue
                 if described:
-                    fresh.append(store.insert(path, *described))
+                    fresh.append(database.insert(path, *described))
                     outcome.added += 1
                 else:
                     outcome.unchanged += 1
                 if labels and path.parent.name:
-                    store.relabel(path, path.parent.name)
+                    database.relabel(path, path.parent.name)
             self._encoder.keep_up(fresh, growth, progress)
 
     def _create(self) -> None:
         with self._lock:
             if self.path.exists():
-                with closing(store := Store(self.path)), store.reading():
-                    if store.is_created():
+                with closing(database := Database(self.path)), database.reading():
+                    if database.is_created():
                         return
             settings = self._settings or Settings()
             graph = keypoint_graph(settings.features)
             with suppress(OSError):  # opening it then says so
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(Store(self.path)) as store:
-                store.create(settings, graph)
+            with closing(Database(self.path)) as database:
+                database.create(settings, graph)
 
     @cached_property
     def _encoder(self) -> Encoder:
         missing = D2FasterError(f"{self.path}: no index here; `d2faster index add` creates one")
         if not self.path.is_file():
             raise missing
-        with (store := Store(self.path)).reading():
-            if not store.is_created():
+        with (database := Database(self.path)).reading():
+            if not database.is_created():
                 raise missing
-            if self._settings not in (None, store.settings):
-                raise D2FasterError(f"{self.path}: was created with {store.settings}; other settings need a new index")
-        return Encoder(store)
+            if self._settings not in (None, database.settings):
+                raise D2FasterError(
+                    f"{self.path}: was created with {database.settings}; other settings need a new index"
+                )
+        return Encoder(database)
 
     @cached_property
     def _describer(self) -> Describer:
-        store = self._encoder.store
-        return Describer(store.settings.features, store.get("graph"))
+        database = self._encoder.database
+        return Describer(database.settings.features, database.get("graph"))
 
     @contextmanager
-    def _reading(self) -> Iterator[Store]:
-        with self._lock, self._encoder.store.reading():
-            yield self._encoder.store
+    def _reading(self) -> Iterator[Database]:
+        with self._lock, self._encoder.database.reading():
+            yield self._encoder.database
 
     @contextmanager
-    def _writing(self) -> Iterator[Store]:
-        with self._lock, self._encoder.store.writing():
-            yield self._encoder.store
+    def _writing(self) -> Iterator[Database]:
+        with self._lock, self._encoder.database.writing():
+            yield self._encoder.database
 
 
-def _result(entry: Entry, score: float, overlap: Overlap | None) -> Result:
+def _result(record: ImageRecord, score: float, overlap: Overlap | None) -> Result:
     corners = overlap.corners if overlap else None
-    return Result(entry.path, entry.label, float(score), corners is not None, corners)
+    return Result(record.path, record.label, float(score), corners is not None, corners)

@@ -10,13 +10,13 @@ from d2faster.features.fitting import fit_homography, fit_similarity
 from d2faster.geometry import Array, Box, transfer_errors, transform_points
 from d2faster.retrieval.description import Description
 
-LEAST_SIMILARITY = 0.8
-MOST_PAIRS, SEEDS = 400, 48
+MIN_SIMILARITY = 0.8
+MAX_PAIRS, SEEDS = 400, 48
 SHAPE_TOLERANCE = 0.35  # between two matches' changes of size and angle, as complex ratios
 LOOSENESS = 0.25  # of a distance; a stretched layout or another viewpoint changes it by less
 THRESHOLD, NEIGHBOURHOOD, PLACE_SIZE = 3, 40, 4  # described pixels
-LEAST_PLACES, CHANCE_RATE = 6, 0.08  # and more by this share of the keypoints near them, as letters agree by chance
-LEAST_PART, LEAST_COVERAGE, WHOLE_COVERAGE = 0.2, 0.33, 0.7
+MIN_PLACES, CHANCE_RATE = 6, 0.08  # and more by this share of the keypoints near them, as letters agree by chance
+MIN_PART, MIN_COVERAGE, WHOLE_COVERAGE = 0.2, 0.33, 0.7
 PART_PLACES = 30  # fewer may be a control or a word that two screens share
 SAME_FRAME, ALIGNED = 0.6, 0.01  # an IoU, and a share of a side
 FEW_KEYPOINTS, PLAIN_TOLERANCE = 30, 4
@@ -39,12 +39,12 @@ class Overlap:
     @property
     def is_copy(self) -> bool:
         """An icon is no copy of the screens that it is on."""
-        return self.verified and max(self.coverage) >= WHOLE_COVERAGE and min(self.coverage) >= LEAST_PART
+        return self.verified and max(self.coverage) >= WHOLE_COVERAGE and min(self.coverage) >= MIN_PART
 
 
 def overlap(query: Description, stored: Description) -> Overlap:
     if max(len(query.keypoints), len(stored.keypoints)) < FEW_KEYPOINTS and _look_the_same(query, stored):
-        return Overlap(LEAST_PLACES, (1, 1), _as_tuples(Box(0, 0, *query.size).corners))
+        return Overlap(MIN_PLACES, (1, 1), _as_tuples(Box(0, 0, *query.size).corners))
     if not (len(query.keypoints) and len(stored.keypoints)):
         return Overlap()
     here, there = _matched_keypoints(query, stored)
@@ -68,8 +68,8 @@ def overlap(query: Description, stored: Description) -> Overlap:
     # A part is enough if it fits exactly, unless it may be just the bars that two screens of one app share.
     if not verified and not _same_frame(Box.around(corners), Box(0, 0, *query.size)):
         part, beyond_chance = _measured((here[exact], query), (there[exact], stored))
-        enough = min(PART_PLACES, LEAST_PART * min(len(query.keypoints), len(stored.keypoints)))
-        verified = beyond_chance and max(part.coverage) >= LEAST_COVERAGE and part.places >= enough
+        enough = min(PART_PLACES, MIN_PART * min(len(query.keypoints), len(stored.keypoints)))
+        verified = beyond_chance and max(part.coverage) >= MIN_COVERAGE and part.places >= enough
     return replace(found, corners=_as_tuples(corners)) if verified else found
 
 
@@ -77,7 +77,7 @@ def _measured(*sides: tuple[Array, Description]) -> tuple[Overlap, bool]:
     """Each side is some matched keypoints and their image. Also whether they are more than chance gives."""
     places = min(len(np.unique(np.round(_complex(own) / (PLACE_SIZE * image.shrinkage)))) for own, image in sides)
     first, second = (_near(*side) for side in sides)
-    chance = LEAST_PLACES + CHANCE_RATE * min(first.sum(), second.sum(), MOST_PAIRS)
+    chance = MIN_PLACES + CHANCE_RATE * min(first.sum(), second.sum(), MAX_PAIRS)
     return Overlap(places, (float(first.mean()), float(second.mean()))), bool(places >= chance)
 
 
@@ -103,8 +103,8 @@ def _matched_keypoints(query: Description, stored: Description) -> tuple[Array, 
     similarity = stored.vectors @ query.vectors.T
     nearest = similarity.argmax(axis=1)
     best = similarity[np.arange(len(nearest)), nearest]
-    kept = np.flatnonzero((best > LEAST_SIMILARITY) & (best >= similarity.max(axis=0)[nearest] - 0.005))
-    kept = kept[np.argsort(-best[kept])[:MOST_PAIRS]]
+    kept = np.flatnonzero((best > MIN_SIMILARITY) & (best >= similarity.max(axis=0)[nearest] - 0.005))
+    kept = kept[np.argsort(-best[kept])[:MAX_PAIRS]]
     return query.keypoints[nearest[kept]], stored.keypoints[kept]
 
 

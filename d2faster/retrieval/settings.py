@@ -10,7 +10,7 @@ Tree = Literal["hierarchical", "flat"]
 Code = Literal["hamming", "mean"]
 Method = Literal["fused", "words", "codes", "cosine", "euclidean", "arc"]
 SIFTS = ("sift", "plain-sift")
-MOST_WORDS = 1 << 20
+MAX_WORDS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("vocabulary", self.vocabulary, Tree)
         check_choice("code", self.code, Code)
-        if self.words is not None and not 1 <= self.words <= MOST_WORDS:
-            raise D2FasterError(f"words: expected 1 to {MOST_WORDS:,}, not {self.words}")
+        if self.words is not None and not 1 <= self.words <= MAX_WORDS:
+            raise D2FasterError(f"words: expected 1 to {MAX_WORDS:,}, not {self.words}")
 
 
 @dataclass(frozen=True)

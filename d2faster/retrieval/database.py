@@ -35,7 +35,7 @@ SCHEMA = (
 )
 
 
-class Entry(NamedTuple):
+class ImageRecord(NamedTuple):
     id: int
     path: Path
     label: str | None
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     features: int
 
 
-class Store:
+class Database:
     """Everything happens inside `reading` or `writing`, so it sees and leaves one consistent state."""
 
     def __init__(self, path: Path) -> None:
@@ -101,10 +101,11 @@ class Store:
     def feature_count(self) -> int:
         return int(self.get("features"))
 
-    def entries(self) -> list[Entry]:
+    def records(self) -> list[ImageRecord]:
         rows = self.sql.execute("SELECT id, path, label, digest, features FROM images ORDER BY id")
         return [
-            Entry(key, Path(os.fsdecode(path)), label and os.fsdecode(label), *rest) for key, path, label, *rest in rows
+            ImageRecord(key, Path(os.fsdecode(path)), label and os.fsdecode(label), *rest)
+            for key, path, label, *rest in rows
         ]
 
     def insert(self, path: Path, digest: bytes, description: Description, preview: bytes) -> int:
@@ -148,7 +149,7 @@ class Store:
         return found
 
     def looks(self, column: str) -> Array:
-        """Every image's "colors" or "thumbnail", in the order of `entries`."""
+        """Every image's "colors" or "thumbnail", in the order of `records`."""
         return np.array(
             [np.frombuffer(data, np.uint8) for (data,) in self.sql.execute(f"SELECT {column} FROM images ORDER BY id")]
         )
