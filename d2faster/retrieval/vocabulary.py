@@ -3,21 +3,19 @@
 import math
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
 
-import faiss
 import numpy as np
 import safetensors.numpy
-from faiss.contrib.ivf_tools import add_preassigned
 
 from d2faster.geometry import Array
 from d2faster.retrieval.description import unit_vectors
+from d2faster.retrieval.kmeans import Centers, highest, in_blocks, kmeans
 from d2faster.retrieval.settings import Settings
 
 FEATURES_PER_WORD = 128  # so that a word's list, and with it a query's time, stays the same as a library grows
 SAMPLES_PER_WORD = 32
 HAMMING_BITS = 64
-ITERATIONS = 8
+PROBES = 2  # nearest branches whose words a descriptor is compared with
 BLOCK = 1 << 16  # descriptors held as floats at once
 
 
@@ -31,7 +29,7 @@ class Vocabulary:
 
     branches: Array  # B x D
     centers: Array  # W x D, float16
-    parents: Array  # W: the branch of each word
+    parents: Array  # W, rising: the branch of each word
     projection: Array  # D x bits
     thresholds: Array  # W x bits, or one row for all words
 
@@ -39,16 +37,16 @@ class Vocabulary:
     def learn(cls, sample: Array, words: int, settings: Settings) -> "Vocabulary":
         """From at least `words` stored descriptors. There may come out a few words more or fewer."""
         count = 1 if settings.vocabulary == "flat" else round(math.sqrt(words))
-        branches = _cluster(sample[:: max(1, len(sample) // (256 * count))], count)
+        branches = kmeans(unit_vectors(sample[:: max(1, len(sample) // (256 * count))]), count)
         blocks = (unit_vectors(sample[start : start + BLOCK]) for start in range(0, len(sample), BLOCK))
-        nearest = np.concatenate([faiss.knn(block, branches, 1)[1][:, 0] for block in blocks])
+        nearest = np.concatenate([Centers(branches).nearest(block)[:, 0] for block in blocks])
         used, groups = _grouped(nearest)
         depth, hamming = sample.shape[1], settings.code == "hamming"
         projection = _random_rotation(depth)[:, :HAMMING_BITS] if hamming else np.eye(depth, dtype=np.float32)
         centers, thresholds, total = [], [], np.zeros(depth)
         for members in groups:
-            centers.append(_cluster(sample[members], max(1, round(words * len(members) / len(sample)))))
             vectors = unit_vectors(sample[members])
+            centers.append(kmeans(vectors, max(1, round(words * len(members) / len(sample)))))
             total += vectors.sum(axis=0)
             if hamming:
                 thresholds.append(_medians(vectors, centers[-1], projection))
@@ -76,27 +74,33 @@ class Vocabulary:
 
     def encode(self, vectors: Array, choices: int = 1) -> tuple[Array, Array]:
         """Each unit vector's nearest words (N x choices, -1 where there are fewer) and its code under each."""
-        words = self._nearest.search(vectors, choices)[1]
+        words = self._tree.nearest(vectors, choices)
         thresholds = self.thresholds.take(words, axis=0, mode="clip").astype(np.float32)
         return words, np.packbits((vectors @ self.projection)[:, None] < thresholds, axis=2)
 
     @cached_property
-    def _nearest(self) -> Any:
-        coarse, centers = faiss.IndexFlatL2(self.centers.shape[1]), self.centers.astype(np.float32)
-        if len(self.branches) == 1:
-            coarse.add(centers)
-            return coarse
-        coarse.add(self.branches)
-        tree = faiss.IndexIVFFlat(coarse, coarse.d, len(self.branches))
-        add_preassigned(tree, centers, self.parents)
-        tree.nprobe = 2
-        return tree
+    def _tree(self) -> "Centers | _Tree":
+        return Centers(self.centers) if len(self.branches) == 1 else _Tree(self.branches, self.centers, self.parents)
 
 
-def _cluster(descriptors: Array, count: int) -> Array:
-    means = faiss.Kmeans(descriptors.shape[1], count, niter=ITERATIONS, seed=0, min_points_per_centroid=1)
-    means.train(unit_vectors(descriptors))
-    return np.asarray(means.centroids)
+class _Tree:
+    def __init__(self, branches: Array, centers: Array, parents: Array) -> None:
+        self.branches, self.first_words = Centers(branches), np.searchsorted(parents, np.arange(len(branches)))
+        self.leaves = [Centers(own) for own in np.split(centers, self.first_words[1:])]
+        self.width = max(map(len, self.leaves))
+
+    def nearest(self, vectors: Array, count: int) -> Array:
+        return np.concatenate([self._nearest(block, count) for block in in_blocks(vectors, self.width)])
+
+    def _nearest(self, vectors: Array, count: int) -> Array:
+        probed = self.branches.nearest(vectors, PROBES)
+        closeness = np.full((probed.size, self.width), -np.inf, np.float32)
+        for branch, probes in zip(*_grouped(probed.ravel()), strict=False):
+            leaves = self.leaves[branch]
+            closeness[probes, : len(leaves)] = leaves.closeness(vectors[probes // PROBES])
+        best = highest(closeness.reshape(len(vectors), PROBES * self.width), count)
+        probe, leaf = np.divmod(best, self.width)
+        return np.where(best < 0, -1, self.first_words[np.take_along_axis(probed, probe, axis=1)] + leaf)
 
 
 def _grouped(labels: Array) -> tuple[Array, list[Array]]:
@@ -108,7 +112,7 @@ def _grouped(labels: Array) -> tuple[Array, list[Array]]:
 
 def _medians(vectors: Array, centers: Array, projection: Array) -> Array:
     medians, projected = centers @ projection, vectors @ projection
-    for word, members in zip(*_grouped(faiss.knn(vectors, centers, 1)[1][:, 0]), strict=True):
+    for word, members in zip(*_grouped(Centers(centers).nearest(vectors)[:, 0]), strict=True):
         ordered = np.sort(projected[members], axis=0)
         medians[word] = (ordered[len(members) // 2] + ordered[(len(members) - 1) // 2]) / 2
     return medians
