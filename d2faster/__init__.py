@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from d2faster import telemetry
 from d2faster.errors import AmbiguousError, CaptureError, D2FasterError, NotFoundError, StillVisibleError
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from d2faster.locating.template import Template
     from d2faster.restyle.restyler import Restyler
     from d2faster.retrieval.index import ImageIndex
+
+telemetry.opt_out()
 
 __version__ = "0.1.0"
 __all__ = [

@@ -7,10 +7,13 @@ from typing import Any
 
 import onnxruntime
 
+from d2faster import telemetry
+from d2faster.cpu_quota import within_quota
 from d2faster.errors import ModelError, needs_extra
 from d2faster.features.extractor import Extractor, Graph
 from d2faster.geometry import Array
 from d2faster.model_header import DENSE_OUTPUTS, HEADER_KEY, Header, is_pretrained_name, model_path, verifier_graph_path
+from d2faster.threads import worker_count
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,12 @@ def onnx_path(model: str | Path, device: str, shipped_suffix: str) -> Path | Non
 
 class OnnxGraph:
     def __init__(self, path: Path) -> None:
+        if telemetry.is_off(telemetry.ONNX_RUNTIME):
+            # The switch comes too late for a runtime that was imported first, and Windows' own tracing ignores it.
+            onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
+        # Without a count it pins a thread to each of the host's cores, whatever this process may use.
+        options.intra_op_num_threads = within_quota(worker_count())
         options.log_severity_level = 4
         # Idle threads would spin on the cores that NumPy, the other graph and the app under test need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
