@@ -2,8 +2,9 @@
 
 import hashlib
 import io
+import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,23 +12,27 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from d2faster.errors import ImageError
+from d2faster.colors import to_8_bit, to_srgb
+from d2faster.errors import ImageError, MissingExtraError
 from d2faster.files import write_atomically
 from d2faster.geometry import Array, Box, bounds
+from d2faster.image_formats import WRITTEN_FORMATS, ImageFile, is_named_as_image, open_image, why_skipped
 
 Mode = Literal["L", "RGB"]
 
 MAX_PIXELS = 80_000_000  # an 8K screen has 33 million, a 1440x20000 scrolling capture 29 million
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "ICO")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A decoded, opaque image. Converting all of it can cost more than a look-up, so parts are converted on demand."""
+    """An opaque sRGB image. Converting all of it can cost more than a look-up, so parts are converted on demand."""
 
     data: Image.Image | Array
     opacity: Array | None = None  # what its alpha channel was, if that varied
+    # Its numbers as stored, if a colour profile changed them. A copy made by a tool that drops profiles has these.
+    unconverted: "Picture | None" = None
 
     @property
     def bounds(self) -> Box:
@@ -52,7 +57,7 @@ class Picture:
         return Picture(rows).pixels("L")
 
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image | Array | Picture
+ImageSource = ImageFile | Image.Image | Array | Picture
 
 
 def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bool = True) -> Array:
@@ -62,22 +67,26 @@ def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bo
 def load_picture(source: ImageSource, role: str = "image", upright: bool = True) -> Picture:
     """`role` names a source that has no path. Without `upright`, EXIF orientation is ignored, as COLMAP ignores it."""
     name = name_of(source, role)
+    if isinstance(source, Picture):
+        return source
+    if isinstance(source, np.ndarray):
+        return _from_array(source, name)
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+        raise ImageError(f"{name}: expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
     try:
-        if isinstance(source, Picture):
-            return source
-        if isinstance(source, np.ndarray):
-            return _from_array(source, name)
         if isinstance(source, Image.Image):
             return _from_pillow(source, name, upright)
-        if not isinstance(source, str | os.PathLike | bytes):
-            raise ImageError(f"{name}: expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+        with open_image(source) as image:
             return _from_pillow(image, name, upright)
+    except ImageError:
+        raise
+    except MissingExtraError as error:  # one such file in a folder must not cost the others
+        raise ImageError(f"{name}: {error}") from error
     except UnidentifiedImageError as error:
-        raise ImageError(f"{name}: not an image in a supported format ({', '.join(FORMATS)})") from error
+        raise ImageError(f"{name}: not an image in a supported format, such as PNG or JPEG") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ImageError(f"{name}: larger than the limit of {MAX_PIXELS:,} pixels") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except Exception as error:  # Pillow's decoders share no narrower base
         cause = getattr(error, "strerror", None) or f"cannot be decoded ({error})"
         raise ImageError(f"{name}: {cause}") from error
 
@@ -103,7 +112,7 @@ def save_image(path: Path, pixels: Array) -> None:
 
 def image_format(path: Path) -> str:
     """The one that the file's extension names."""
-    if (found := Image.registered_extensions().get(path.suffix.lower())) not in FORMATS:
+    if (found := Image.registered_extensions().get(path.suffix.lower())) not in WRITTEN_FORMATS:
         raise ImageError(f"{path}: name the picture with an image extension, such as .png")
     return found
 
@@ -114,8 +123,26 @@ def encode_image(pixels: Array, file_format: str) -> bytes:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """The images in a folder and below it, in a fixed order. Hidden files are left out."""
-    return sorted(p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
+    """The images in a folder and below it, in a fixed order. Hidden files are left out, and other pictures logged."""
+
+    def skip(path: object, reason: object) -> None:
+        logger.warning("%s: skipped, because %s", path, reason)
+
+    def skip_folder(error: OSError) -> None:
+        skip(error.filename, f"it cannot be listed ({error.strerror})")
+
+    found = []
+    for parent, folders, files in os.walk(folder, onerror=skip_folder):
+        hidden = any(part.startswith(".") for part in Path(parent).relative_to(folder).parts)
+        for path in sorted(Path(parent, name) for name in (*folders, *files) if not name.startswith(".")):
+            if path.is_dir():
+                if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
+                    skip(path, "it is a link to another folder; give it by name")
+            elif is_named_as_image(path):
+                found.append(path)
+            elif not hidden and (reason := why_skipped(path)):
+                skip(path, reason)
+    return sorted(found)
 
 
 def to_grey(pixels: Array) -> Array:
@@ -134,13 +161,29 @@ def _from_pillow(image: Image.Image, name: str, upright: bool = True) -> Picture
     image.load()
     if upright and image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
         image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Pillow's conversion would clip 16-bit grey, not scale it
+    stored = _in_plain_mode(image)
+    if (converted := to_srgb(stored, image.info.get("icc_profile"))) is None:
+        return _opaque(stored)
+    return replace(_opaque(converted), unconverted=_opaque(stored))
+
+
+def _in_plain_mode(image: Image.Image) -> Image.Image:
+    """L, RGB, RGBA or CMYK."""
+    if image.mode.startswith(("I", "F")):  # Pillow's conversion would clip these, not scale them
         levels = np.asarray(image)
-        opaque = levels != image.info.get("transparency", -1)
-        image = Image.fromarray(np.dstack([levels >> 8, 255 * opaque]).astype(np.uint8))
+        grey = Image.fromarray(to_8_bit(levels))
+        if "transparency" not in image.info:
+            return grey
+        image = Image.merge("LA", [grey, Image.fromarray(levels != image.info["transparency"]).convert("L")])
     if image.has_transparency_data:
-        return _flatten(image if image.mode == "RGBA" else image.convert("RGBA"))
-    return Picture(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+        return image if image.mode == "RGBA" else image.convert("RGBA")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+def _opaque(image: Image.Image) -> Picture:
+    if image.mode == "RGBA":
+        return _flatten(image)
+    return Picture(image.convert("RGB") if image.mode == "CMYK" else image)
 
 
 def _flatten(image: Image.Image) -> Picture:
@@ -164,7 +207,7 @@ def _from_array(array: Array, name: str) -> Picture:
         raise ImageError(f"{name}: expected an array of shape HxW, HxWx3 or HxWx4, not {array.shape}")
     _check_size(array.shape[1], array.shape[0], name)
     if array.dtype == np.uint16:
-        array = (array >> 8).astype(np.uint8)
+        array = to_8_bit(array)
     elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
         array = np.rint(array * 255).astype(np.uint8)
     elif array.dtype != np.uint8:
