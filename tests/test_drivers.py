@@ -1,35 +1,51 @@
-"""Each real client library against a real browser, a real window, or a fake device on loopback."""
+"""Playwright, Selenium and Appium's web context in real Chromium. The page itself says where a tap landed."""
 
-import base64
 import json
-import os
-import socketserver
-import subprocess
-import sys
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler
+from urllib.parse import quote, unquote
+from urllib.request import Request, urlopen
 
-import adbutils
-import appium.webdriver
 import pytest
-import selenium.webdriver
-from appium.options.common import AppiumOptions
-from PIL import Image
-from web import QUIET_CHROMIUM, STYLE, program, render
+from playwright.async_api import Page as AsyncPage
+from selenium.webdriver.support.events import AbstractEventListener, EventFiringWebDriver
+from servers import appium_session, http
+from web import QUIET_CHROMIUM, STYLE, chrome, program, render
 
 import d2faster
 from d2faster import Screen
-from d2faster.images import encode_image
 
 BUTTON = "<button class=x>Add to basket</button>"
-BODY = f"""<body style="height: 3000px" onclick="document.title = [event.clientX, event.clientY]">
-<p style="margin-top: 500px">Green tea<div style="text-align: right"><button>Add to wishes</button><br>{BUTTON}</div>
-<script>document.querySelector('.x').onclick = event => event.target.remove(); scrollTo(0, 300)</script>"""
-MIDDLE = (
-    "(box => [box.x + box.width / 2 - visualViewport.offsetLeft, box.y + box.height / 2])"
-    "(document.querySelector('.x').getBoundingClientRect())"
-)
+BODY = f"""<body style="height: 3000px"><p style="margin-top: 500px">Green tea
+<div style="text-align: right; max-width: 100vw"><button>Add to wishes</button><br>{BUTTON}</div>
+<script>
+const button = document.querySelector('.x');
+button.onclick = ({{offsetX, offsetY}}) => {{
+  window.miss = [offsetX - button.offsetWidth / 2, offsetY - button.offsetHeight / 2];
+  button.remove();
+}};
+button.onpointerdown = event => window.pointer = event.pointerType;
+scrollTo(0, 300);
+</script>"""
+PAGE = "<!doctype html>" + STYLE + BODY
+TOO_WIDE = "<div style='width: 620px; height: 9px'></div>"
+PAGES = {
+    "plain": PAGE,
+    "overflowing": PAGE.replace("device-width", "device-width, initial-scale=1") + TOO_WIDE,
+    "overflowing, zoomed out": PAGE + TOO_WIDE,
+    "not made for phones": PAGE.replace("name=viewport", "name=none"),
+    "quirks mode": STYLE + BODY + TOO_WIDE,
+    "wide scroll bars": PAGE + TOO_WIDE + "<style>::-webkit-scrollbar { width: 40px; height: 40px }</style>",
+    "scroll bar gutter": PAGE.replace("3000px", "600px") + "<style>html { scrollbar-gutter: stable }</style>",
+    "overwritten globals": PAGE + "<script>var innerWidth = 300, devicePixelRatio = 7, parent = null</script>",
+}
+ON_PHONES = ["overflowing", "overflowing, zoomed out", "not made for phones", "quirks mode"]
+ON_COMPUTERS = ["quirks mode", "wide scroll bars", "scroll bar gutter", "overwritten globals"]
+REVEAL = "button.scrollIntoView({block: 'center', inline: 'center'})"
+PHONE = {"viewport": {"width": 500, "height": 600}, "is_mobile": True, "has_touch": True}
+DEVICES = {
+    "computer": {},
+    "phone": {"mobileEmulation": {"deviceMetrics": {"width": 500, "height": 600, "pixelRatio": 2}}},
+    "zoomed to 150%": {"prefs": {"partition": {"default_zoom_level": {"x": 2.2239}}}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -37,157 +53,189 @@ def template(browser):
     return render(browser, BUTTON, 2).crop()
 
 
-def assert_taps_the_middle(screen, template, evaluate):
-    middle = evaluate(MIDDLE)
+@pytest.fixture(scope="module")
+def touchscreen_computer(browser):
+    """With scroll bars, which Playwright hides by default."""
+    flags = [*QUIET_CHROMIUM, "--blink-settings=maxTouchPoints=10"]
+    return browser.browser_type.launch(
+        executable_path=program("chromium"), args=flags, ignore_default_args=["--hide-scrollbars"]
+    )
+
+
+@pytest.fixture(scope="module")
+def drivers():
+    """Selenium's, by device, each started when it is first asked for."""
+
+    class Drivers(dict):
+        def __missing__(self, device):
+            return self.setdefault(device, chrome("--force-device-scale-factor=2", **DEVICES[device]))
+
+    yield (started := Drivers())
+    for driver in started.values():
+        driver.quit()
+
+
+@pytest.fixture(scope="module")
+def address():
+    """Of a page with this HTML. The two hosts are different sites, which Chromium keeps in different processes."""
+    with http(lambda method, path, body: (200, unquote(path.partition("?")[2])), "text/html") as port:
+        yield lambda html, host="127.0.0.1": f"http://{host}:{port}/?{quote(html)}"
+
+
+def assert_taps_the_middle(target, template, evaluate):
+    screen = Screen(target)
     screen.tap(template)
     screen.wait_gone(template)
-    assert json.loads(f"[{evaluate('document.title')}]") == pytest.approx(middle, abs=2.5)
+    assert evaluate("window.miss") == pytest.approx([0, 0], abs=2.5)
+
+
+def scripts_of(driver):
+    return lambda code: driver.execute_script(f"return {code}")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize(("scale", "phone"), [(1, False), (3, False), (3, True)])
 def test_playwright(browser, template, scale, phone, scheme):
-    device = {"viewport": {"width": 500, "height": 600}, "is_mobile": phone, "has_touch": phone}
+    device = PHONE | {"is_mobile": phone, "has_touch": phone}
     with browser.new_page(**device, device_scale_factor=scale, color_scheme=scheme) as page:
-        page.set_content(STYLE + BODY)
-        assert_taps_the_middle(Screen(page), template, page.evaluate)
+        page.set_content(PAGE)
+        assert_taps_the_middle(page, template, page.evaluate)
+        assert page.evaluate("pointer") == ("touch" if phone else "mouse")
 
 
-def test_playwright_on_a_page_that_a_phone_zooms_out_of(browser, template):
-    device = {"viewport": {"width": 700, "height": 700}, "is_mobile": True, "has_touch": True}
-    with browser.new_page(**device, device_scale_factor=2) as page:
-        page.set_content(STYLE.replace("name=viewport", "name=none") + BODY)
-        assert_taps_the_middle(Screen(page), template, page.evaluate)
+@pytest.mark.parametrize(
+    ("phone", "name", "pinch"),
+    [(True, name, None) for name in ON_PHONES]
+    + [(False, name, None) for name in ON_COMPUTERS]
+    + [(True, "overflowing", 1.5), (False, "wide scroll bars", 1.5)],
+)
+def test_playwright_in_any_viewport(touchscreen_computer, template, phone, name, pinch):
+    device = PHONE | {"is_mobile": phone, "has_touch": phone}
+    with touchscreen_computer.new_page(**device, device_scale_factor=2) as page:
+        page.set_content(PAGES[name])
+        if pinch:
+            page.context.new_cdp_session(page).send("Emulation.setPageScaleFactor", {"pageScaleFactor": pinch})
+            assert page.evaluate(f"{REVEAL}, visualViewport.offsetLeft") > 50
+        assert page.evaluate("navigator.maxTouchPoints")
+        assert_taps_the_middle(page, template, page.evaluate)
+        assert page.evaluate("pointer") == ("touch" if phone else "mouse")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("scale", [1, 3])
-def test_selenium(template, scale, scheme, tmp_path):
-    options = selenium.webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    for flag in [
-        "--headless",
-        "--window-size=600,700",
-        f"--force-device-scale-factor={scale}",
-        *QUIET_CHROMIUM,
-        *as_root,
-    ]:
-        options.add_argument(flag)
-    (tmp_path / "page.html").write_text(STYLE + BODY)
-    with selenium.webdriver.Chrome(options, selenium.webdriver.ChromeService(program("chromedriver"))) as driver:
-        driver.execute_cdp_cmd(
-            "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
-        )
-        driver.get((tmp_path / "page.html").as_uri())
-        screen = Screen(driver)
-        assert screen.capture().bounds.width == 600 * scale
-        assert_taps_the_middle(screen, template, lambda code: driver.execute_script(f"return {code}"))
+@pytest.mark.parametrize(("scale", "scheme"), [(1, "light"), (1, "dark"), (3, "light"), (3, "dark")])
+def test_selenium(drivers, address, template, scale, scheme):
+    (driver := drivers["computer"]).switch_to.new_window()
+    metrics = {"width": 600, "height": 600, "deviceScaleFactor": scale, "mobile": False}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+    driver.get(address(PAGE))
+    assert Screen(driver).capture().bounds.width == 600 * scale
+    assert_taps_the_middle(driver, template, scripts_of(driver))
+    driver.close()
+    driver.switch_to.window(driver.window_handles[0])
 
 
-@contextmanager
-def serving(handler):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
+@pytest.mark.parametrize(
+    ("device", "name", "pinch"),
+    [
+        ("phone", "overflowing", None),
+        ("phone", "not made for phones", None),
+        ("phone", "overflowing", 1.5),
+        ("computer", "wide scroll bars", None),
+        ("zoomed to 150%", "plain", None),
+        ("zoomed to 150%", "wide scroll bars", 1.5),
+    ],
+)
+def test_selenium_in_any_viewport(drivers, address, template, device, name, pinch):
+    (driver := drivers[device]).get(address(PAGES[name] + f"<!--{pinch}-->"))
+    if pinch:
+        driver.execute_cdp_cmd("Emulation.setPageScaleFactor", {"pageScaleFactor": pinch})
+    driver.execute_script(REVEAL)
+    assert driver.execute_script("return devicePixelRatio") == pytest.approx(3 if "%" in device else 2, abs=0.01)
+    assert_taps_the_middle(driver, template, scripts_of(driver))
 
 
-@contextmanager
-def android(screencap):
-    """adbutils' device, and the shell commands that it gets."""
-    commands = []
-
-    class Adb(socketserver.StreamRequestHandler):
-        def handle(self):
-            while length := self.rfile.read(4):
-                request = self.rfile.read(int(length, 16)).decode()
-                if request.startswith("shell:"):
-                    commands.append(request.split(":")[1].split())
-                    self.wfile.write(b"OKAY" + screencap * ("screencap" in request))
-                    return
-                self.wfile.write(b"OKAY" + (b"00040029" if request == "host:version" else bytes(8)))
-
-    with serving(Adb) as port:
-        yield adbutils.AdbClient("127.0.0.1", port).device("fake"), commands
+def framed(source, width):
+    """A decoy comes first, so that the way back into the frame must be the right one."""
+    frame = f'<iframe id=way src="{source}" style="width: {width}px; height: 400px; margin-left: 30px"></iframe>'
+    return f"<!doctype html><iframe width=9 height=9></iframe><br>{frame}"
 
 
-@pytest.mark.parametrize("banner", [b"", b"[Warning] Multiple displays were found, but no display id was specified!\n"])
-def test_adbutils(scene, banner):
-    with android(banner + encode_image(scene[1], "PNG")) as (device, commands):
-        Screen(device).tap(scene[0])
-    assert commands[-1][:2] == ["input", "tap"]
-    assert [int(value) for value in commands[-1][2:]] == pytest.approx(scene[2].center, abs=3)
+def enter_frames(driver, address, inner, kind):
+    outer = framed(address(inner, "localhost" if kind == "other site" else "127.0.0.1"), 330)
+    if kind == "shadow tree":
+        outer = f"<div id=host><template shadowrootmode=open>{outer}</template></div>"
+    driver.get(address(framed(address(outer), 420)))
+    for _ in range(2):
+        way = "return (window.host?.shadowRoot ?? document).getElementById('way')"
+        driver.switch_to.frame(driver.execute_script(way))
 
 
-def test_adbutils_on_a_secure_window(scene):
-    with android(b"") as (device, _), pytest.raises(d2faster.CaptureError, match="forbid screenshots"):
-        Screen(device).exists(scene[0])
+@pytest.mark.parametrize("kind", ["same site", "other site", "shadow tree"])
+@pytest.mark.parametrize("as_chromium", [True, False])
+def test_selenium_in_nested_frames_and_still_there(drivers, address, template, monkeypatch, kind, as_chromium):
+    driver = drivers["computer"]
+    if not as_chromium:
+        monkeypatch.delitem(driver.caps, "chrome")
+    enter_frames(driver, address, PAGES["overwritten globals" if kind == "same site" else "plain"], kind)
+    assert_taps_the_middle(driver, template, scripts_of(driver))
 
 
-@pytest.mark.parametrize(("platform", "window", "ratio"), [("iOS", (360, 640), 0.5), ("Android", (680, 1200), 1)])
-def test_appium(scene, platform, window, ratio):
-    actions = []
-    answers = {
-        "session": {"sessionId": "1", "capabilities": {"platformName": platform}},
-        "screenshot": base64.b64encode(encode_image(scene[1], "PNG")).decode(),
-        "rect": {"x": 0, "y": 0, "width": window[0], "height": window[1]},
-    }
-
-    class Appium(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"value": answers.get(self.path.split("/")[-1])}).encode())
-
-        def do_POST(self):
-            actions.extend(json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("actions", []))
-            self.do_GET()
-
-    with serving(Appium) as port:
-        Screen(appium.webdriver.Remote(f"http://127.0.0.1:{port}", options=AppiumOptions())).tap(scene[0])
-    ((move, down, *_),) = (source["actions"] for source in actions)
-    assert down["type"] == "pointerDown"
-    assert (move["x"], move["y"]) == pytest.approx([ratio * value for value in scene[2].center], abs=3)
+@pytest.mark.parametrize("as_chromium", [True, False])
+def test_selenium_leaves_a_frames_alert_open(drivers, address, template, monkeypatch, as_chromium):
+    driver = drivers["computer"]
+    if not as_chromium:
+        monkeypatch.delitem(driver.caps, "chrome")
+    page = PAGE + "<script>button.onclick = () => window.sure = confirm('Sure?')</script>"
+    enter_frames(driver, address, page, "same site")
+    Screen(driver).tap(template)
+    driver.switch_to.alert.accept()
+    assert driver.execute_script("return window.sure" if as_chromium else "return frames[1][1].sure")
 
 
-WINDOW = """
-import sys, tkinter
-root = tkinter.Tk()
-root.geometry("400x300+300+200")
-for text in ("Export report", "Import report"):
-    button = tkinter.Button(root, text=text, font=("Liberation Sans", 13), command=lambda text=text: sys.exit(text))
-    button.pack(pady=30)
-root.wait_visibility()
-root.update()
-print(button.winfo_rootx(), button.winfo_rooty(), button.winfo_width(), button.winfo_height(), flush=True)
-root.after(60_000, root.destroy)
-root.mainloop()
-"""
-CLICKERS = {
-    "screen": "d2faster.Screen().tap('button.png')",
-    "pyautogui": "d2faster.automation.pyautogui.install(); pyautogui.click('button.png')",
-}
+@pytest.mark.parametrize("kind", ["same site", "other site"])
+def test_selenium_goes_on_when_its_frame_has_closed(drivers, address, template, kind):
+    enter_frames(driver := drivers["computer"], address, PAGE, kind)
+    driver.execute_cdp_cmd("Runtime.evaluate", {"expression": f"document.write({json.dumps(PAGE)}); document.close()"})
+    assert_taps_the_middle(driver, template, scripts_of(driver))
 
 
-@pytest.mark.parametrize("clicker", CLICKERS)
-def test_a_desktop_window(xvfb, tmp_path, clicker):
-    pytest.importorskip("tkinter")
-    program("scrot")
+def test_selenium_with_a_listener(drivers, address, template):
+    (driver := EventFiringWebDriver(drivers["computer"], AbstractEventListener())).get(address(PAGE))
+    assert_taps_the_middle(driver, template, scripts_of(driver))
 
-    def run(code):
-        imports = "import d2faster, d2faster.automation.pyautogui, pyautogui; "
-        return subprocess.run(
-            [sys.executable, "-c", imports + code], env=xvfb, cwd=tmp_path, capture_output=True, text=True
-        )
 
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", WINDOW], env=xvfb, **pipes) as window:
-        run(f"d2faster.Screen().record('button.png', {[*map(int, window.stdout.readline().split())]})")
-        crop = Image.open(tmp_path / "button.png")
-        crop.resize((2 * crop.width, 2 * crop.height), Image.Resampling.BICUBIC).save(tmp_path / "button.png")
-        assert run(CLICKERS[clicker]).returncode == 0
-        assert window.communicate(timeout=10)[1].strip() == "Import report"
+@pytest.mark.parametrize(("automation", "context"), [("UiAutomator2", "CHROMIUM"), ("Chromium", None)])
+def test_appium_in_an_android_web_context(drivers, address, template, automation, context):
+    """As Appium does, the server hands all but the context to chromedriver."""
+    (behind := drivers["phone"]).get(address(PAGES["overflowing"]))
+
+    def command(method, name, body):
+        if (method, name) == ("GET", "context"):
+            return context
+        url = f"{behind.service.service_url}/session/{behind.session_id}/{name}"
+        with urlopen(Request(url, json.dumps(body).encode() if method == "POST" else None)) as response:
+            return json.load(response)["value"]
+
+    with appium_session({"platformName": "Android", "automationName": automation}, command) as driver:
+        assert_taps_the_middle(driver, template, scripts_of(driver))
+    assert behind.execute_script("return pointer") == "touch"
+
+
+def test_a_part_of_a_browser_is_refused_with_what_to_pass(browser, drivers):
+    with browser.new_page() as page:
+        for target, advice in [
+            (page.locator("body"), "not Locator; pass locator.page"),
+            (page.main_frame, "not Frame; pass frame.page"),
+            (page.frame_locator("iframe"), "not FrameLocator; pass the page"),
+            (page.query_selector("body"), "not ElementHandle; pass the element's page"),
+            (page.context, "pass context.new_page"),
+            (browser, "pass browser.new_page"),
+            (page.mouse, "not Mouse"),
+            (AsyncPage(page._impl_obj), "not an asynchronous Page"),
+            (drivers["computer"].find_element("tag name", "body"), "not WebElement; pass element.parent"),
+        ]:
+            with pytest.raises(d2faster.D2FasterError, match=advice):
+                Screen(target)
+        with pytest.raises(d2faster.D2FasterError, match="display is for the desktop and adbutils"):
+            Screen(page, display=1)

@@ -1,8 +1,10 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 from screens import button, page_of, shoot
+from web import render
 
 import d2faster
 from d2faster import Screen
@@ -94,3 +96,60 @@ def test_assertions_give_the_reason(live):
 def test_an_unknown_target_is_refused():
     with pytest.raises(d2faster.D2FasterError, match="not str"):
         Screen("emulator-5554")
+
+
+@pytest.mark.parametrize("own", [True, False])
+def test_an_offset_moves_the_tap_on_a_match(own):
+    screen = Screen(film := Film(frame(100)), timeout=0)
+    template = d2faster.Template(TEMPLATE, offset=(30, 30))
+    match = screen.find(template) if own else d2faster.locate(template, frame(100))
+    assert screen.tap(match, offset=(-60, 0)).target == pytest.approx((320, 200), abs=3)
+    screen.tap(template, offset=(-60, 0))
+    screen.tap(match)
+    screen.tap(match, offset=(0, 0), timeout=1, region=None)
+    assert film.taps == [pytest.approx(tap, abs=1.5) for tap in [(160, 100), (160, 100), (190, 110), (180, 100)]]
+
+
+def test_an_offset_on_a_match_follows_a_stretched_layout(browser):
+    row = "<div class=x style='display: flex; justify-content: space-between; align-items: center'>{}</div>"
+    page = row.format("<span>Wireless networks</span><button class=x>Connect</button>")
+    narrow, wide = (render(browser, page, size=(width, 200)) for width in (360, 480))
+    offset = np.subtract(narrow.boxes[1].center, narrow.boxes[0].center)
+    screen = Screen(film := Film(wide.pixels), units_per_pixel=1)
+    screen.tap(screen.wait(narrow.crop()), offset=offset)
+    assert film.taps == [pytest.approx(wide.boxes[1].center, abs=6)]
+
+
+def test_a_target_beside_the_screen_is_not_tapped():
+    screen = Screen(film := Film(frame(100)), timeout=0)
+    for what in (TEMPLATE, screen.find(TEMPLATE)):
+        with pytest.raises(d2faster.D2FasterError, match="outside the screen"):
+            screen.tap(what, offset=(0, -900))
+    assert not film.taps
+
+
+@pytest.mark.parametrize(
+    "option", [{"index": 0}, {"region": (0, 0, 9, 9)}, {"hint": (0, 0, 9, 9)}, {"strict_colors": True}, {"offset": 5}]
+)
+def test_an_option_that_a_match_cannot_follow_is_refused(option):
+    screen = Screen(film := Film(frame(100)))
+    with pytest.raises(d2faster.D2FasterError, match=next(iter(option))):
+        screen.tap(screen.find(TEMPLATE), **option)
+    assert not film.taps
+
+
+@pytest.mark.parametrize("keyword", ["ofset", "every"])
+def test_no_method_swallows_a_keyword(keyword):
+    match, screen = d2faster.locate(TEMPLATE, frame(100)), Screen(Film(b""), timeout=0)
+    methods = [screen.find, screen.find_all, screen.exists, screen.wait, screen.wait_gone, screen.tap]
+    calls = [partial(method, TEMPLATE) for method in methods + [screen.explain] * (keyword != "every")]
+    calls += [partial(check, TEMPLATE, frame()) for check in (assert_visible, assert_not_visible)]
+    for call in [*calls, partial(screen.tap, match)]:
+        with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
+            call(**{keyword: True})
+
+
+@pytest.mark.parametrize("setting", [{"display": -1}, {"display": "left"}, {"units_per_pixel": 0}])
+def test_a_bad_setting_is_refused(setting):
+    with pytest.raises(d2faster.D2FasterError, match=f"{next(iter(setting))} .*: expected"):
+        Screen(Film(frame()), **setting)

@@ -1,11 +1,13 @@
 """Real pages in Chromium, with the truth from their DOM."""
 
 import io
+import os
 import shutil
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import selenium.webdriver
 from PIL import Image
 
 from d2faster import Box
@@ -22,6 +24,18 @@ svg, input { margin: 11px; width: 24px; height: 24px }
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name}; tests/install_programs.sh installs it")
+
+
+def chrome(*flags, **experimental):
+    """Selenium's driver."""
+    options = selenium.webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    for flag in ["--headless", "--window-size=600,700", *QUIET_CHROMIUM, *as_root, *flags]:
+        options.add_argument(flag)
+    for name, value in experimental.items():
+        options.add_experimental_option(name, value)
+    return selenium.webdriver.Chrome(options, selenium.webdriver.ChromeService(program("chromedriver")))
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from typing_extensions import Unpack
 
-from d2faster.automation.screen import Screen, refuse_black
+from d2faster.automation.screen import Screen, check_keywords, refuse_black
 from d2faster.errors import NotFoundError, StillVisibleError
 from d2faster.images import ImageSource
 from d2faster.locating.locator import Options, explain
@@ -15,6 +15,7 @@ def assert_visible(
 ) -> Match:
     """On a `Screen`, it waits for the template to appear."""
     __tracebackhide__ = True
+    check_keywords(options)
     try:
         if isinstance(screen, Screen):
             return screen.wait(template, timeout=timeout, **options)
@@ -30,6 +31,7 @@ def assert_not_visible(
 ) -> None:
     """On a `Screen`, it waits for the template to go."""
     __tracebackhide__ = True
+    check_keywords(options)
     try:
         if isinstance(screen, Screen):
             screen.wait_gone(template, timeout=timeout, **options)
