@@ -1,12 +1,12 @@
 """Reading text files, and writing files so that a crash never leaves half of one."""
 
 import json
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from d2faster.errors import D2FasterError
+from d2faster.partial_files import partial_file
 
 
 def read_text(path: Path) -> str:
@@ -23,14 +23,11 @@ def read_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that takes this one's place once it is complete."""
-    partial = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with partial_file(path.parent) as partial:
             yield partial
             partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
         raise D2FasterError(f"{path}: cannot be written ({error.strerror or error})") from error
 
