@@ -1,8 +1,9 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint weights
+.PHONY: demo test test-oldest lint weights
 
 demo: .venv/installed
 	$(BIN)/d2faster demo
@@ -10,6 +11,11 @@ demo: .venv/installed
 test: .venv/installed-dev .peers/installed
 	tests/install_programs.sh
 	$(BIN)/pytest
+
+# The lowest version of each package that pyproject.toml allows. On Linux, PyTorch's download is several gigabytes.
+test-oldest: .oldest/installed .peers/installed
+	tests/install_programs.sh
+	.oldest/bin/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -39,10 +45,17 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# Airtest pins NumPy 1 and OpenCV 4.6, so it lives apart. This is the install command that the docs give.
-.peers/installed: pyproject.toml
-	$(PYTHON) -m venv .peers
-	.peers/bin/python -m pip install --quiet --editable . airtest "opencv-python-headless==4.6.0.66" pyscreeze
+# Airtest pins NumPy 1 and OpenCV 4.6, so it lives apart. It comes first, as for a user who already has it.
+.peers/installed: pyproject.toml hatch_build.py
+	$(PYTHON) -m venv --clear .peers
+	.peers/bin/python -m pip install --quiet airtest pyscreeze
+	.peers/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.oldest/installed: pyproject.toml hatch_build.py
+	$(OLDEST_PYTHON) -m venv --clear .oldest
+	.oldest/bin/python -m pip install --quiet uv
+	.oldest/bin/uv pip install --quiet --python .oldest --resolution lowest-direct --editable ".[dev]"
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python

@@ -74,7 +74,7 @@ class NpzFiles:
 class MatFiles(NpzFiles):
     def __init__(self, out: Path | None) -> None:
         super().__init__(out)
-        with needs_extra("torch", "The mat format"):
+        with needs_extra("features", "The mat format"):
             from scipy.io import savemat
         self.savemat = savemat
 
@@ -90,7 +90,7 @@ class HlocFile(NpzFiles):
     def __init__(self, out: Path | None) -> None:
         if out is None:
             raise D2FasterError("the hloc format needs --out FILE.h5")
-        with needs_extra("torch", "The hloc format"):
+        with needs_extra("features", "The hloc format"):
             import h5py
         self.h5py, self.file, self.waiting = h5py, out, out.with_name(f"{out.name}.parts")
         self.stored: dict[str, Stamp] = {}

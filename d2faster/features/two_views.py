@@ -143,7 +143,7 @@ def _magsac(points: Array, partners: Array, geometry: Geometry, threshold: float
 
 
 def _degensac(points: Array, partners: Array, geometry: Geometry, threshold: float) -> Any:
-    with needs_extra("torch", "The degensac estimator"):
+    with needs_extra("degensac", "The degensac estimator"):
         import pydegensac
     fit = pydegensac.findHomography if geometry == "homography" else pydegensac.findFundamentalMatrix
     return fit(points, partners, threshold, 0.9999, 10_000, seed=0)
