@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -67,7 +69,8 @@ def test_a_second_run_does_only_what_is_left_or_changed(file_format, capsys):
     next(extract_to_files(named_images([Path("images")]), FeatureExtractor(), file_format, out))  # and no further
     assert "extracted 2, already done 1" in extract(capsys, *OUTPUTS[file_format])[1]
     Image.fromarray(painting(9, 90, 120)).save("images/a.png")
-    assert "extracted 1, already done 2" in extract(capsys, *OUTPUTS[file_format])[1]
+    consent = ["--overwrite"] if out else []
+    assert "extracted 1, already done 2" in extract(capsys, *OUTPUTS[file_format], *consent)[1]
     assert "extracted 0, already done 3" in extract(capsys, *OUTPUTS[file_format])[1]
 
 
@@ -77,6 +80,33 @@ def test_features_from_other_settings_are_neither_kept_nor_lost_silently(file_fo
     status, printed = extract(capsys, *OUTPUTS[file_format], "--top-k", "5")
     assert status == 2 and "--overwrite" in printed
     assert "extracted 3" in extract(capsys, *OUTPUTS[file_format], "--top-k", "5", "--overwrite")[1]
+
+
+@pytest.mark.parametrize("out", [["--out", "out/f.h5"], ["--out", "out"], ["--out", "out", "--format", "mat"]])
+def test_a_different_image_of_the_same_name_replaces_nothing(out, capsys):
+    def stored():
+        return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+
+    assert main(["extract", "images/a.png", *out]) == 0
+    before = stored()
+    assert main(["extract", "images/night", *out]) == 2
+    assert "a.png, already have features from a different image" in capsys.readouterr().err
+    assert stored() == before
+    assert main(["extract", "images/night", *out, "--root", "images"]) == 0
+    Path("images").rename("moved")
+    assert main(["extract", "moved", *out]) == 0
+    assert "extracted 0, already done 3" in capsys.readouterr().out
+
+
+def test_a_merge_that_was_killed_is_finished_and_leaves_nothing():
+    arguments = ["extract", "images", *OUTPUTS["hloc"]]
+    dying = "import os, h5py, d2faster.cli as c; h5py.Group.create_group = lambda *_: os._exit(9); c.main()"
+    assert subprocess.run([sys.executable, "-c", dying, *arguments], check=False).returncode == 9
+    assert list(Path().glob(".*.partial"))
+    assert main(arguments) == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["features.h5", "images"]
+    with h5py.File("features.h5") as file:
+        assert all(len(file[name]["scores"]) for name in NAMES)
 
 
 def test_another_programs_features_survive(capsys):

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=["npz", "mat", "hloc"], help="default: npz, or hloc for --out FILE.h5")
     parser.add_argument("--out", type=Path, help="a folder, or hloc's file (default: IMAGE.d2-net beside each image)")
     parser.add_argument("--root", type=Path, metavar="DIR", help="where the lists' paths and the images' names start")
-    parser.add_argument("--overwrite", action="store_true", help="replace features from other settings")
+    parser.add_argument("--overwrite", action="store_true", help="replace features from other settings or images")
     add_extractor(parser)
 
 

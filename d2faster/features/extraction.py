@@ -1,12 +1,19 @@
 """Extracts many images to feature files, one at a time, going on where an earlier run stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 from d2faster.errors import D2FasterError, ImageError
 from d2faster.features.feature_files import FORMATS, Stamp
 from d2faster.features.keypoints import FeatureExtractor
 from d2faster.images import file_digest, load_image
+
+OTHER_SETTINGS = "from another model, format or settings; add --overwrite to replace them, or choose another --out"
+OTHER_IMAGE = (
+    "from a different image of the same name; to keep both, name them from a higher folder with --root or choose "
+    "another --out, or add --overwrite to replace them"
+)
 
 
 def extract_to_files(
@@ -15,15 +22,19 @@ def extract_to_files(
     """For each named image: True if it was extracted, False if it had been already, or why it cannot be."""
     files, settings = FORMATS[file_format](out), f"{file_format}-{extractor.fingerprint}"
     stamps = {name: files.stamp(name, image) for name, image in images.items()}
-    foreign = [name for name, stamp in stamps.items() if stamp and stamp.settings != settings]
-    if foreign and not overwrite:
-        raise D2FasterError(
-            f"{len(foreign)} images, such as {foreign[0]}, already have features from another model, format or "
-            "settings; add --overwrite to replace them, or choose another --out"
-        )
+
+    @cache
+    def new_stamp(name: str) -> Stamp:
+        return Stamp(settings, file_digest(images[name]).hex()[:16])
+
+    if not overwrite:
+        stored = {name: stamp for name, stamp in stamps.items() if stamp}
+        _refuse([name for name, stamp in stored.items() if stamp.settings != settings], OTHER_SETTINGS)
+        if out:  # only a file beside an image is known to be that image's
+            _refuse([name for name, stamp in stored.items() if _differs(stamp, new_stamp, name)], OTHER_IMAGE)
     for name, image in images.items():
         try:
-            stamp = Stamp(settings, file_digest(image).hex()[:16])
+            stamp = new_stamp(name)
             if needed := stamp != stamps[name]:
                 # hloc and COLMAP read pixels as they are stored.
                 features = extractor.extract(load_image(image, "RGB", upright=file_format != "hloc"))
@@ -32,3 +43,15 @@ def extract_to_files(
         except ImageError as error:
             yield error
     files.finish()
+
+
+def _differs(stored: Stamp, new_stamp: Callable[[str], Stamp], name: str) -> bool:
+    try:
+        return stored != new_stamp(name)
+    except ImageError:  # it replaces nothing, and is reported in its turn
+        return False
+
+
+def _refuse(names: list[str], origin_and_advice: str) -> None:
+    if names:
+        raise D2FasterError(f"{len(names)} images, such as {names[0]}, already have features {origin_and_advice}")
