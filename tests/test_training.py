@@ -43,6 +43,35 @@ def test_a_run_resumes_from_its_last_checkpoint(fit, tmp_path):
     checkpoint = torch.load(last, weights_only=True)
     assert checkpoint["global_step"] == 6
     assert checkpoint["loops"]["fit_loop"]["epoch_loop.batch_progress"]["total"]["completed"] == 6
+    assert not (tmp_path / "earlier").exists()
+
+
+TINY = "--data.batch_size=2", "--data.batches_per_epoch=1", "--data.validation_batches=1", "--trainer.logger=false"
+
+
+def results(folder):
+    files = [*folder.glob("*.*"), *folder.glob("checkpoints/*")]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("start", ["--model.start=model.safetensors", "--ckpt_path=checkpoints/epoch=0-step=1.ckpt"])
+def test_training_again_keeps_the_finished_run(fit, tmp_path, start):
+    fit("smoke.yaml", *TINY, "--trainer.max_epochs=1")
+    finished = results(tmp_path)
+    assert {"model.safetensors", "config.yaml", "checkpoints/last.ckpt"} < set(finished)
+    fit("smoke.yaml", *TINY, "--trainer.fast_dev_run=true")
+    assert results(tmp_path) == finished
+    model = fit("smoke.yaml", *TINY, start)
+    assert results(tmp_path / "earlier/1") == finished
+    assert model.read_bytes() != finished[model.name]
+    assert [path.name for path in tmp_path.glob("checkpoints/last*")] == ["last.ckpt"]
+
+
+def test_resuming_without_a_checkpoint_keeps_the_finished_model(fit, tmp_path):
+    for number in (1, 2):
+        (tmp_path / "model.safetensors").write_text(f"run {number}")
+        fit("smoke.yaml", *TINY, "--ckpt_path=last", "--trainer.enable_checkpointing=false")
+    assert [(tmp_path / f"earlier/{number}/model.safetensors").read_text() for number in (1, 2)] == ["run 1", "run 2"]
 
 
 @pytest.mark.parametrize(("config", "part"), [("screen.yaml", "extractor"), ("verifier.yaml", "verifier")])

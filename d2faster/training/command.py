@@ -10,6 +10,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningCLI
 
 from d2faster.errors import D2FasterError
+from d2faster.training.earlier_runs import CHECKPOINTS, KeepEarlierRun
 from d2faster.training.modules import Training
 
 
@@ -29,12 +30,12 @@ class TrainingCommand(LightningCLI):
                 "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
             )
         trainer = super().instantiate_trainer(**kwargs)
-        if not trainer.checkpoint_callback:
+        if not trainer.checkpoint_callback or settings.fast_dev_run:
             return trainer
         # Checkpoints keep their place from one start to the next, so `--ckpt_path last` finds them.
         assert isinstance(trainer.checkpoint_callback, ModelCheckpoint)
         if trainer.checkpoint_callback.dirpath is None:
-            trainer.checkpoint_callback.dirpath = str(Path(trainer.default_root_dir, "checkpoints"))
+            trainer.checkpoint_callback.dirpath = str(Path(trainer.default_root_dir, CHECKPOINTS))
             trainer.checkpoint_callback.save_last = True
         return trainer
 
@@ -47,6 +48,7 @@ def train(arguments: list[str] | None = None) -> None:
         subclass_mode_model=True,
         subclass_mode_data=True,
         seed_everything_default=0,
+        save_config_callback=KeepEarlierRun,
         save_config_kwargs={"overwrite": True},
         auto_configure_optimizers=False,
         args=arguments,

@@ -61,7 +61,7 @@ class Training(LightningModule):
         checkpoint[HEADER_KEY] = self.model.header.to_json()
 
     def on_train_epoch_end(self) -> None:
-        if self.trainer.is_global_zero:
+        if self.trainer.is_global_zero and not self.trainer.fast_dev_run:  # type: ignore[attr-defined]
             self.model.save(Path(self.trainer.default_root_dir) / MODEL_FILE)
 
 
