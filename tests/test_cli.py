@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -60,6 +61,15 @@ def test_draw_never_overwrites_an_input(files):
     before = Path(files[1]).read_bytes()
     assert main(["locate", *files[:2], "--draw", files[1]]) == 2
     assert Path(files[1]).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["登录", "caf\udce9"], ids=["chinese", "undecodable"])
+def test_a_name_that_the_output_cannot_encode_is_escaped(files, monkeypatch, name):
+    path = Path(files[1]).with_stem(name)
+    for arguments in (["demo", "--out", str(path)], ["locate", str(path), str(path), str(path)]):
+        monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output := io.BytesIO(), "cp1252", write_through=True))
+        assert main(arguments) == 0
+        assert ascii(name)[1:-1].encode() in output.getvalue()
 
 
 def test_the_demo_finds_the_right_button(tmp_path, capsys):

@@ -1,6 +1,8 @@
 """The `d2faster` command. Each subcommand imports what it needs when it runs, so help is instant."""
 
 import argparse
+import io
+import sys
 import traceback
 from collections.abc import Callable
 
@@ -25,6 +27,10 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
+    return reporting_errors(lambda: _run(arguments))
+
+
+def _run(arguments: list[str] | None) -> int:
     parser = argparse.ArgumentParser(prog="d2faster", description="Find a UI region in another device's screenshot.")
     parser.add_argument("--version", action="version", version=f"d2faster {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -33,10 +39,12 @@ def main(arguments: list[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
-    return reporting_errors(lambda: options.run(options))
+    return options.run(options)
 
 
 def reporting_errors(run: Callable[[], int]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does: a pipe on Windows may be cp1252
     try:
         return run()
     except D2FasterError as error:
