@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import onnxruntime
 import pytest
@@ -58,6 +59,22 @@ def test_torchscript_needs_only_torch(model, tmp_path):
         "import sys, torch; torch.jit.load(sys.argv[1])(torch.rand(1, 3, 50, 70)); sys.exit('d2faster' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, out], cwd=tmp_path, check=True)
+
+
+def test_pytorchs_warning_about_an_unsupported_python_is_shown(monkeypatch, tmp_path):
+    unsupported, script = "`torch.jit.script` is not supported in Python 3.14+ and may break.", torch.jit.script
+
+    def as_on_python_314(*arguments, **options):
+        warnings.warn(unsupported, DeprecationWarning, stacklevel=1)
+        warnings.warn("`torch.jit.script` is deprecated.", DeprecationWarning, stacklevel=1)
+        return script(*arguments, **options)
+
+    monkeypatch.setattr(torch.jit, "script", as_on_python_314)
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("ignore", DeprecationWarning)  # as outside pytest
+        export("screen", "torchscript", tmp_path)
+    messages = [str(warning.message) for warning in shown]
+    assert unsupported in messages and not any("deprecated" in message for message in messages)
 
 
 def test_an_onnx_keypoint_graph_serves_as_a_model(tmp_path):

@@ -87,7 +87,10 @@ SERIALIZERS = {"onnx": _onnx, "torchscript": _torchscript, "pt2": _pt2}
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Hide PyTorch's notes on its own deprecations and optional packages, which no user can act on."""
+    """Hide PyTorch's notes on its own deprecations and optional packages, which no user can act on.
+
+    Its warning that TorchScript may break on this Python is shown, though Python hides that category too.
+    """
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)
@@ -95,6 +98,7 @@ def _quietly() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
+            warnings.filterwarnings("default", ".* is not supported in Python ")
             yield
     finally:
         logger.setLevel(level)
