@@ -5,13 +5,16 @@ from urllib.parse import quote, unquote
 from urllib.request import Request, urlopen
 
 import pytest
+import selenium.webdriver
 from playwright.async_api import Page as AsyncPage
 from selenium.webdriver.support.events import AbstractEventListener, EventFiringWebDriver
+from selenium.webdriver.support.wait import WebDriverWait
 from servers import appium_session, http
 from web import QUIET_CHROMIUM, STYLE, chrome, program, render
 
 import d2faster
 from d2faster import Screen
+from d2faster.automation.drivers.frames import top_page
 
 BUTTON = "<button class=x>Add to basket</button>"
 BODY = f"""<body style="height: 3000px"><p style="margin-top: 500px">Green tea
@@ -169,6 +172,8 @@ def enter_frames(driver, address, inner, kind):
     for _ in range(2):
         way = "return (window.host?.shadowRoot ?? document).getElementById('way')"
         driver.switch_to.frame(driver.execute_script(way))
+    # Another site's frame may load before it has a size, and then does not scroll.
+    WebDriverWait(driver, 30, 0.02).until(lambda _: driver.execute_script("scrollTo(0, 300); return scrollY > 0"))
 
 
 @pytest.mark.parametrize("kind", ["same site", "other site", "shadow tree"])
@@ -198,6 +203,30 @@ def test_selenium_goes_on_when_its_frame_has_closed(drivers, address, template, 
     enter_frames(driver := drivers["computer"], address, PAGE, kind)
     driver.execute_cdp_cmd("Runtime.evaluate", {"expression": f"document.write({json.dumps(PAGE)}); document.close()"})
     assert_taps_the_middle(driver, template, scripts_of(driver))
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    """Debian has no geckodriver, so these tests run only where it has been installed by hand."""
+    service, options = selenium.webdriver.FirefoxService(program("geckodriver")), selenium.webdriver.FirefoxOptions()
+    options.binary_location = program("firefox")
+    options.add_argument("-headless")
+    options.set_preference("layout.css.devPixelsPerPx", "2")
+    with selenium.webdriver.Firefox(options, service) as driver:
+        driver.set_window_size(640, 700)
+        yield driver
+
+
+@pytest.mark.parametrize("kind", ["same site", "other site", "shadow tree"])
+@pytest.mark.parametrize("entered", [True, False])
+def test_firefox_in_nested_frames(firefox, address, template, kind, entered):
+    enter_frames(firefox, address, PAGE + "<script>onclick = () => top.postMessage(miss, '*')</script>", kind)
+    with top_page(firefox):
+        firefox.execute_script("onmessage = event => window.miss = event.data")
+    if not entered:
+        firefox.switch_to.default_content()
+    assert_taps_the_middle(firefox, template, scripts_of(firefox))
+    assert firefox.execute_script("return window !== top") == entered
 
 
 def test_selenium_with_a_listener(drivers, address, template):

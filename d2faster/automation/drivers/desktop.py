@@ -89,8 +89,10 @@ def _main_then_from_the_left(monitor: dict[str, Any]) -> tuple[bool, bool, int, 
 @contextmanager
 def _unscaled() -> Iterator[None]:
     """Windows rescales the coordinates of a monitor with another DPI, once PyAutoGUI has set the process's mode."""
-    user32 = ctypes.windll.user32 if sys.platform == "win32" else None
-    if not (set_awareness := getattr(user32, "SetThreadDpiAwarenessContext", None)):
+    set_awareness: Any = None
+    if sys.platform == "win32":
+        set_awareness = getattr(ctypes.windll.user32, "SetThreadDpiAwarenessContext", None)  # since Windows 10
+    if not set_awareness:
         yield
         return
     set_awareness.argtypes, set_awareness.restype = [ctypes.c_void_p], ctypes.c_void_p
