@@ -1,5 +1,6 @@
 """Sharing out the cores."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,8 @@ from threadpoolctl import ThreadpoolController
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
+if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def worker_count() -> int:

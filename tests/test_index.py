@@ -60,6 +60,17 @@ def test_a_copy_is_named_and_placed(index, paths, matrix):
     assert not any(other.verified for other in others)
 
 
+def test_a_faint_copy_is_found_on_a_busy_background(tmp_path):
+    faint = [100 + cv2.GaussianBlur(painting(seed, 120, 160), (0, 0), 1) // 5 for seed in range(4)]
+    queries = [painting(900, 420, 560) for _ in range(2)]
+    queries[0][200:320, 100:260], queries[1][200:320, 100:260] = faint[0], faint[3]
+    with ImageIndex(tmp_path / "index") as index:
+        index.add(files := [save(tmp_path / f"{number}.png", pixels) for number, pixels in enumerate(faint[:3])])
+        (best,), stranger = (index.query(pixels, top=1) for pixels in queries)
+    assert (best.path, stranger) == (files[0], [])
+    np.testing.assert_allclose(best.corners, Box(100, 200, 160, 120).corners + 0.5, atol=2)
+
+
 def test_a_stranger_has_no_match(index):
     assert index.query(painting(500)) == []
     nearest = index.query(painting(500), nearest=True, top=3)
@@ -116,7 +127,7 @@ def test_removing_is_all_or_nothing(index, paths):
     assert index.remove(paths[0]) == 1
     assert index.query(paths[0]) == []
     assert index.remove(paths[0].parent) == COUNT - 1
-    assert index.query(paths[1], nearest=True) == []
+    assert index.query(paths[1], nearest=True) == index.duplicates() == []
 
 
 def test_images_without_features(tmp_path):
@@ -223,6 +234,6 @@ def test_both_protocols(tmp_path, capsys):
     scores = json.loads(capsys.readouterr().out)
     assert [scores[name]["query_left_out"] for name in ("fused", "arc 3")] == [3, 3]
     others = [f"--{folder}={tmp_path / folder}" for folder in ("backgrounds", "strangers")]
-    assert main(["evaluate", "copies", str(tmp_path / "originals.index"), *others, "--json"]) == 0
+    assert main(["evaluate", "copies", str(tmp_path / "originals.index"), *others, "--side=2", "--json"]) == 0
     fused = json.loads(capsys.readouterr().out)["fused"]
     assert [fused[name] for name in ("crop", "rotation", "scale", "no_match")] == [1, 1, 1, 1]

@@ -44,7 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     query.add_argument("--penalty", type=float, help=f"on class weights (default: {Ranking.penalty})")
     query.add_argument("--classes", type=int, metavar="K", help=f"to rank again (default: {Ranking.classes})")
     query.add_argument("--histogram-only", action="store_true", help="no colours in the joined vector")
-    for command in (query, action("info", "count what it holds"), action("duplicates", "group copies")):
+    duplicates = action("duplicates", "group files that are copies of one picture")
+    duplicates.add_argument("--similar", action="store_true", help="also other views, and other states of a screen")
+    for command in (query, action("info", "count what it holds"), duplicates):
         command.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
@@ -60,7 +62,8 @@ def _add(index: "ImageIndex", options: Namespace) -> int:
     outcome = index.add(options.paths, labels=options.labels, progress=True)
     for error in outcome.unreadable:
         report(error)
-    print(f"added {outcome.added}, unchanged {outcome.unchanged}, unreadable {len(outcome.unreadable)}")
+    moved = f", moved {outcome.moved}" if outcome.moved else ""
+    print(f"added {outcome.added}, unchanged {outcome.unchanged}, unreadable {len(outcome.unreadable)}{moved}")
     return FAILED if outcome.unreadable else 0
 
 
@@ -76,7 +79,7 @@ def _info(index: "ImageIndex", options: Namespace) -> int:
 
 
 def _duplicates(index: "ImageIndex", options: Namespace) -> int:
-    groups = [[str(path) for path in group] for group in index.duplicates(progress=True)]
+    groups = [[str(path) for path in group] for group in index.duplicates(similar=options.similar, progress=True)]
     for paths in groups:
         print(json.dumps({"paths": paths}) if options.json else "\n".join(paths) + "\n")
     if not options.json:

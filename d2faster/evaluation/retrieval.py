@@ -27,13 +27,13 @@ from d2faster.synthetic.chance import log_uniform
 EDITS = ("crop", "rotation", "scale")
 KEPT_AREA = 0.5, 0.8
 SCALES = 0.5, 2
-BACKGROUND_SIDE = 1.5  # times the edited image's
+BACKGROUND_SIDE, MAX_BACKGROUND_SIDE = 1.5, 8
 JPEG_QUALITY = 90
 TOP = 4
 
 
-def edited_copy(rng: Random, original: Path, edit: str, background: Path) -> Array:
-    """The original, without its transparent parts, edited and pasted on a background."""
+def edited_copy(rng: Random, original: Path, edit: str, background: Path, side: float = BACKGROUND_SIDE) -> Array:
+    """The original, without its transparent parts, edited and pasted on a background of `side` times its size."""
     picture = load_picture(original)
     pixels = picture.pixels("RGB")
     cutout = np.dstack(
@@ -50,7 +50,7 @@ def edited_copy(rng: Random, original: Path, edit: str, background: Path) -> Arr
         cutout = rescale(cutout, log_uniform(rng, *SCALES))[0]
     turn = rotation(rng.uniform(0, 360) if edit == "rotation" else 0)
     frame = Box.around(transform_points(turn, bounds(cutout).corners))
-    size = round(BACKGROUND_SIDE * frame.width), round(BACKGROUND_SIDE * frame.height)
+    size = round(side * frame.width), round(side * frame.height)
     place = translation(
         rng.randint(0, size[0] - frame.width) - frame.x, rng.randint(0, size[1] - frame.height) - frame.y
     )
@@ -62,21 +62,30 @@ def edited_copy(rng: Random, original: Path, edit: str, background: Path) -> Arr
     return Capture(jpeg_quality=JPEG_QUALITY).apply(pasted)
 
 
-def edited_copies(originals: Sequence[Path], backgrounds: Sequence[Path]) -> Iterator[tuple[Path, str, Array]]:
+def edited_copies(
+    originals: Sequence[Path], backgrounds: Sequence[Path], side: float
+) -> Iterator[tuple[Path, str, Array]]:
     for original in tqdm(originals, unit="original", disable=None):
         rng = Random(original.name)
         for edit in EDITS:
-            yield original, edit, edited_copy(rng, original, edit, rng.choice(backgrounds))
+            yield original, edit, edited_copy(rng, original, edit, rng.choice(backgrounds), side)
 
 
 def score_copies(
-    index: ImageIndex, backgrounds: Sequence[Path], strangers: Sequence[Path], rankings: dict[str, Ranking], every: int
+    index: ImageIndex,
+    backgrounds: Sequence[Path],
+    strangers: Sequence[Path],
+    rankings: dict[str, Ranking],
+    every: int,
+    side: float,
 ) -> dict[str, Any]:
     """For each ranking: top-1 by edit, how often a match is claimed or rightly denied, and the median times."""
+    if not 1 <= side <= MAX_BACKGROUND_SIDE:
+        raise D2FasterError(f"background side: expected 1 to {MAX_BACKGROUND_SIDE}, not {side}")
     with index.searching() as searcher:
         stored = {record.path: record.digest for record in searcher.records}
     outcomes: dict[str, dict[str, list[float]]] = {name: {} for name in rankings}
-    for original, edit, pixels in edited_copies([*list(stored)[::every], *strangers], backgrounds):
+    for original, edit, pixels in edited_copies([*list(stored)[::every], *strangers], backgrounds, side):
         start = time.perf_counter()
         query = index.describe(pixels)
         extraction = time.perf_counter() - start

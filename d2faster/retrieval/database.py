@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
@@ -47,14 +48,26 @@ class Database:
     """Everything happens inside `reading` or `writing`, so it sees and leaves one consistent state."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._real_path = path, Path(os.path.realpath(path))
+        self._log = Path(f"{self._real_path}-wal")
+        # A reader of a WAL database makes two files beside it. One that may not write would fail to, or would leave
+        # files that lock the owner out. With no log there, the database is whole, and can be read without them.
+        writable = all(os.access(one, os.W_OK) for one in (self._real_path, self._real_path.parent))
+        self._frozen_at = None if writable or self._log.exists() else self._file_version()
         with self._translating_errors():
-            self.sql = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+            address = f"file:{quote(os.fsencode(self._real_path), safe='')}?immutable=1" if self._frozen_at else path
+            self.sql = sqlite3.connect(
+                address, PATIENCE, isolation_level=None, check_same_thread=False, uri=bool(self._frozen_at)
+            )
             self.sql.execute("PRAGMA foreign_keys = ON")
             self.sql.execute("PRAGMA secure_delete = ON")  # a removed screenshot leaves no preview behind
 
     def close(self) -> None:
         self.sql.close()
+
+    def is_outdated(self) -> bool:
+        """Whether its owner has written to a read-only database, which must then be opened again."""
+        return bool(self._frozen_at) and (self._log.exists() or self._file_version() != self._frozen_at)
 
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction("DEFERRED")
@@ -108,7 +121,7 @@ class Database:
             for key, path, label, *rest in rows
         ]
 
-    def insert(self, path: Path, digest: bytes, description: Description, preview: bytes) -> int:
+    def insert(self, path: Path, digest: bytes, description: Description) -> int:
         """Replaces what was stored under this path, but for its label."""
         names = os.fsencode(path), self._one("SELECT label FROM images WHERE path = ?", os.fsencode(path))
         self.delete(path)
@@ -117,21 +130,29 @@ class Database:
         values = *names, digest, *description.size, len(descriptors), *looks
         key = self.sql.execute("INSERT INTO images VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
         features = descriptors.shape[1], description.keypoints.astype("<f4").tobytes(), descriptors.tobytes()
-        self.sql.execute("INSERT INTO features VALUES (?, ?, ?, ?, ?)", (key, *features, preview))
+        self.sql.execute("INSERT INTO features VALUES (?, ?, ?, ?, ?)", (key, *features, description.preview))
         assert key is not None
         return key
 
     def delete(self, path: Path) -> None:
         self.sql.execute("DELETE FROM images WHERE path = ?", [os.fsencode(path)])
 
+    def move(self, old: Path, new: Path, digest: bytes) -> bool:
+        """Replaces what was stored under the new path. False if the old one no longer holds this content."""
+        if not self._one("SELECT 1 FROM images WHERE path = ? AND digest = ?", os.fsencode(old), digest):
+            return False
+        self.delete(new)
+        self.sql.execute("UPDATE images SET path = ? WHERE path = ?", (os.fsencode(new), os.fsencode(old)))
+        return True
+
     def relabel(self, path: Path, label: str) -> None:
         names = {"label": os.fsencode(label), "path": os.fsencode(path)}
         self.sql.execute("UPDATE images SET label = :label WHERE path = :path AND label IS NOT :label", names)
 
     def description(self, key: int) -> Description:
-        width, height, colors, thumbnail, depth, keypoints, descriptors = self.sql.execute(
-            "SELECT width, height, colors, thumbnail, depth, keypoints, descriptors FROM images NATURAL JOIN features"
-            " WHERE id = ?",
+        width, height, colors, thumbnail, depth, keypoints, descriptors, preview = self.sql.execute(
+            "SELECT width, height, colors, thumbnail, depth, keypoints, descriptors, preview"
+            " FROM images NATURAL JOIN features WHERE id = ?",
             [key],
         ).fetchone()
         return Description(
@@ -140,6 +161,7 @@ class Database:
             np.frombuffer(descriptors, np.int8).reshape(-1, depth),
             np.frombuffer(colors, np.uint8),
             np.frombuffer(thumbnail, np.uint8).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3),
+            preview,
         )
 
     def preview(self, path: Path) -> bytes | None:
@@ -154,6 +176,10 @@ class Database:
             [np.frombuffer(data, np.uint8) for (data,) in self.sql.execute(f"SELECT {column} FROM images ORDER BY id")]
         )
 
+    def areas(self) -> list[int]:
+        """In pixels, in the order of `records`."""
+        return [area for (area,) in self.sql.execute("SELECT width * height FROM images ORDER BY id")]
+
     def put_codes(self, key: int, words: Array, codes: Array) -> None:
         self.sql.execute("REPLACE INTO codes VALUES (?, ?, ?)", (key, words.astype("<i4").tobytes(), codes.tobytes()))
 
@@ -161,6 +187,13 @@ class Database:
         """The id, words and packed codes of each image that has features."""
         for key, words, codes in self.sql.execute("SELECT id, words, codes FROM codes WHERE length(words) ORDER BY id"):
             yield key, np.frombuffer(words, "<i4"), np.frombuffer(codes, np.uint8).reshape(len(words) // 4, -1)
+
+    def _file_version(self) -> tuple[int, int, int] | None:
+        try:
+            status = self._real_path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
     def _one(self, query: str, *values: object) -> Any:
         row = self.sql.execute(query, values).fetchone()
@@ -171,6 +204,8 @@ class Database:
         with self._translating_errors(), self.sql:  # commits, or rolls back after any exception
             self.sql.execute(f"BEGIN {kind}")
             yield
+        if self._frozen_at and self._file_version() != self._frozen_at:
+            raise D2FasterError(f"{self.path}: was changed while it was read; try again")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

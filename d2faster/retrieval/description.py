@@ -13,16 +13,18 @@ from d2faster.errors import needs_extra
 from d2faster.features.classic import ignoring_polarity, sift
 from d2faster.features.keypoints import FeatureExtractor
 from d2faster.features.models import onnx_path
-from d2faster.geometry import Array, transform_points
-from d2faster.images import to_grey
+from d2faster.geometry import Array, scaling, transform_points
+from d2faster.images import encode_image, load_image, to_grey
 from d2faster.resampling import rescale
 from d2faster.retrieval.settings import SIFTS
+from d2faster.threads import single_threaded_blas
 
 MIN_AREA, MAX_AREA = 160 * 160, 400_000  # pixels; an icon is enlarged, and a screenshot shrunk
 MAX_LONG_AREA = 2_000_000  # of a scrolling capture, whose width must stay legible
 STORED_FEATURES, QUERY_FEATURES = 600, 1500  # a query's background takes its share
+DENSE_FEATURES = 10_000  # for a second try, since foliage or brickwork can take all of that
 COLOR_BINS = 16, 4, 4  # hue, saturation and value
-THUMBNAIL_SIDE = 8
+THUMBNAIL_SIDE, PREVIEW_SIDE = 8, 256
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,38 @@ class Description:
     descriptors: Array  # N x D int8, each at its own scale
     colors: Array  # the roots of a histogram's shares, in 255ths
     thumbnail: Array  # 8 x 8 RGB
+    preview: bytes  # JPEG
 
     @cached_property
     def vectors(self) -> Array:
         return unit_vectors(self.descriptors)
 
+    @cached_property
+    def grey_preview(self) -> tuple[Array, Array]:
+        """Its pixels, and the matrix from the image's points to theirs."""
+        grey = load_image(self.preview, "L")
+        return grey, scaling(grey.shape[1] / self.size[0], len(grey) / self.size[1])
+
     @property
     def shrinkage(self) -> float:
         """Pixels of the image for each that was described."""
         return 1 / working_factor(*self.size)
+
+
+@dataclass(frozen=True)
+class Query:
+    """An image that is searched for."""
+
+    pixels: Array
+    describer: "Describer"
+    sparse: Description
+
+    @cached_property
+    def dense(self) -> Description | None:
+        """With the fainter keypoints too, if there are any."""
+        crowded = len(self.sparse.keypoints) >= QUERY_FEATURES
+        with single_threaded_blas():
+            return self.describer.describe(self.pixels, DENSE_FEATURES) if crowded else None
 
 
 def unit_vectors(descriptors: Array) -> Array:
@@ -92,7 +117,8 @@ class Describer:
         )
         colors = np.rint(255 * np.sqrt(counts.ravel() / counts.sum())).astype(np.uint8)
         thumbnail = cv2.resize(small, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
-        return Description((width, height), keypoints, descriptors.astype(np.int8), colors, thumbnail)
+        preview = encode_image(rescale(pixels, min(1, PREVIEW_SIDE / max(width, height)))[0], "JPEG")
+        return Description((width, height), keypoints, descriptors.astype(np.int8), colors, thumbnail, preview)
 
     def _features(self, pixels: Array, count: int) -> tuple[Array, Array]:
         if self.learned:

@@ -15,23 +15,30 @@ from tqdm import tqdm
 from d2faster.errors import D2FasterError, ImageError, needs_extra
 from d2faster.geometry import Array
 from d2faster.image_lists import Paths, absolute, as_paths, image_paths
-from d2faster.images import ImageSource, encode_image, file_digest, load_image
-from d2faster.resampling import rescale
+from d2faster.images import ImageSource, file_digest, load_image
 from d2faster.retrieval.database import FORMAT_VERSION, Database, ImageRecord
-from d2faster.retrieval.description import QUERY_FEATURES, STORED_FEATURES, Describer, Description, keypoint_graph
+from d2faster.retrieval.description import (
+    QUERY_FEATURES,
+    STORED_FEATURES,
+    Describer,
+    Description,
+    Query,
+    keypoint_graph,
+)
+from d2faster.retrieval.forks import close_before_forks
+from d2faster.retrieval.moves import Moves, without_aliases
 from d2faster.retrieval.overlap import Overlap
 from d2faster.retrieval.settings import Ranking, Settings
 from d2faster.threads import single_threaded_blas, worker_count
 
 with needs_extra("retrieval", "Searching a library"):
-    from d2faster.retrieval.duplicates import group_copies
+    from d2faster.retrieval.duplicates import group_duplicates
     from d2faster.retrieval.encoding import Encoder
     from d2faster.retrieval.searcher import Searcher, best_of
 
 FILE_IN_FOLDER = "index.sqlite"
 BATCH = 32  # images in a transaction
 GROWTH_WHILE_ADDING, GROWTH_AT_THE_END = 8, 1.5  # after which the vocabulary is learned again
-PREVIEW_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -55,12 +62,23 @@ class Added:
     added: int = 0
     unchanged: int = 0
     unreadable: list[ImageError] = field(default_factory=list)
+    moved: int = 0
 
 
 class _Described(NamedTuple):
     digest: bytes
     description: Description
-    preview: bytes
+
+
+class _Moved(NamedTuple):
+    digest: bytes
+    former_paths: list[Path]
+
+    def take_record(self, database: Database, path: Path) -> bool:
+        return any(database.move(old, path, self.digest) for old in self.former_paths)
+
+
+_Change = _Described | _Moved | ImageError | None
 
 
 class ImageIndex:
@@ -75,6 +93,7 @@ class ImageIndex:
         self.path = Path(path, FILE_IN_FOLDER) if Path(path).is_dir() else Path(path)
         self._settings, self._lock = settings, threading.RLock()
         self._loaded: Searcher | None = None
+        close_before_forks(self.close, self._lock)
 
     def __enter__(self) -> "ImageIndex":
         return self
@@ -86,27 +105,29 @@ class ImageIndex:
         with self._lock:
             if encoder := vars(self).pop("_encoder", None):
                 encoder.database.close()
+            vars(self).pop("_describer", None)
             self._loaded = None
 
     def add(self, paths: Paths, *, labels: bool = False, progress: bool = False) -> Added:
         """Add images, folders or lists of images. With `labels`, an image's class is its folder's name.
 
-        A file that changed replaces its record. An unreadable one is skipped, and named in the result.
+        A file that changed replaces its record, and one that moved keeps it. An unreadable one is skipped, and named in
+        the result.
         """
-        files = [absolute(path) for path in image_paths(paths)]
+        files = without_aliases(map(absolute, image_paths(paths)))
         self._create()
         with self._reading() as database:
             known, describer = {record.path: record for record in database.records()}, self._describer
-        outcome = Added()
+        outcome, moves = Added(), Moves(known.values())
 
-        def describe(path: Path) -> _Described | ImageError | None:
+        def describe(path: Path, may_have_moved: bool = True) -> _Change:
             try:
                 digest = file_digest(path)
                 if path in known and known[path].digest == digest:
                     return None
-                pixels = load_image(path, "RGB")
-                preview = rescale(pixels, min(1, PREVIEW_SIDE / max(pixels.shape)))[0]
-                return _Described(digest, describer.describe(pixels, STORED_FEATURES), encode_image(preview, "JPEG"))
+                if may_have_moved and (former := moves.former_paths(path, digest)):
+                    return _Moved(digest, former)
+                return _Described(digest, describer.describe(load_image(path, "RGB"), STORED_FEATURES))
             except ImageError as error:
                 return error
 
@@ -118,10 +139,16 @@ class ImageIndex:
             ahead = pool.map(describe, batches[0])
             for batch, following in zip(batches, [*batches[1:], []], strict=True):
                 with single_threaded_blas():
-                    described = list(ahead)
+                    changes = list(ahead)
                 ahead = pool.map(describe, following)
                 growth = GROWTH_WHILE_ADDING if following else GROWTH_AT_THE_END
-                self._write(dict(zip(batch, described, strict=True)), labels, growth, outcome, progress)
+                with self._writing() as database:
+                    fresh = []
+                    for path, change in zip(batch, changes, strict=True):
+                        if isinstance(change, _Moved) and not change.take_record(database, path):
+                            change = describe(path, may_have_moved=False)  # another copy took it
+                        fresh += _apply(database, path, change, labels, outcome)
+                    self._encoder.keep_up(fresh, growth, progress)
                 bar.update(len(batch))
         return outcome
 
@@ -157,23 +184,25 @@ class ImageIndex:
         """The best `top` images, or none if geometry confirms none. With `nearest`, they are listed even then."""
         return self.search(self.describe(image), top=top, nearest=nearest, ranking=ranking or Ranking())
 
-    def search(self, query: Description, *, top: int, nearest: bool, ranking: Ranking) -> list[Result]:
+    def search(self, query: Query, *, top: int, nearest: bool, ranking: Ranking) -> list[Result]:
         """The half of `query` that follows `describe`."""
         if top < 1:
             raise D2FasterError(f"top: expected at least 1, not {top}")
-        with self.searching() as searcher:
-            if not searcher.records:
-                return []
-            scores, overlaps = searcher.search(query, ranking, top)
-            if not nearest and not any(found.verified for found in overlaps.values()):
-                return []
-            best = best_of(scores, top)
-            return [_result(searcher.records[number], scores[number], overlaps.get(number)) for number in best]
+        results, verified = self._ranked(query.sparse, top, ranking)
+        if not verified and ranking.method == "fused" and query.dense:
+            again, verified = self._ranked(query.dense, top, ranking)
+            results = again if verified else results
+        return results if verified or nearest else []
 
-    def duplicates(self, *, progress: bool = False) -> list[list[Path]]:
-        """Groups of images that are copies of each other: resized, compressed, cropped, turned or recoloured."""
+    def duplicates(self, *, similar: bool = False, progress: bool = False) -> list[list[Path]]:
+        """Groups of files that are one picture: resized, compressed, cropped, turned or recoloured.
+
+        With `similar`, other views of a thing and other states of a screen join them.
+        Files that are gone or have changed since they were added are left out, and so are further links to a file.
+        """
         with self.searching() as searcher:
-            return [[searcher.records[number].path for number in group] for group in group_copies(searcher, progress)]
+            groups = group_duplicates(searcher, similar, progress)
+            return [[searcher.records[number].path for number in group] for group in groups]
 
     def preview(self, path: str | os.PathLike[str]) -> Array:
         """A small RGB picture of a stored image."""
@@ -182,12 +211,12 @@ class ImageIndex:
                 raise D2FasterError(f"{path}: is not in the index")
         return load_image(data, "RGB")
 
-    def describe(self, image: ImageSource) -> Description:
+    def describe(self, image: ImageSource) -> Query:
         pixels = load_image(image, "RGB", "query")
         with self._reading():
             describer = self._describer
         with single_threaded_blas():
-            return describer.describe(pixels, QUERY_FEATURES)
+            return Query(pixels, describer, describer.describe(pixels, QUERY_FEATURES))
 
     @contextmanager
     def searching(self) -> Iterator[Searcher]:
@@ -198,28 +227,14 @@ class ImageIndex:
                 self._loaded = Searcher(database, vocabulary)
             yield self._loaded
 
-    def _write(
-        self,
-        batch: dict[Path, _Described | ImageError | None],
-        labels: bool,
-        growth: float,
-        outcome: Added,
-        progress: bool,
-    ) -> None:
-        with self._writing() as database:
-            fresh = []
-            for path, described in batch.items():
-                if isinstance(described, ImageError):
-                    outcome.unreadable.append(described)
-                    continue
-                if described:
-                    fresh.append(database.insert(path, *described))
-                    outcome.added += 1
-                else:
-                    outcome.unchanged += 1
-                if labels and path.parent.name:
-                    database.relabel(path, path.parent.name)
-            self._encoder.keep_up(fresh, growth, progress)
+    def _ranked(self, query: Description, top: int, ranking: Ranking) -> tuple[list[Result], bool]:
+        """The best images, and whether any is verified."""
+        with self.searching() as searcher:
+            if not searcher.records:
+                return [], False
+            scores, overlaps = searcher.search(query, ranking, top)
+        results = [_result(searcher.records[one], scores[one], overlaps.get(one)) for one in best_of(scores, top)]
+        return results, any(found.verified for found in overlaps.values())
 
     def _create(self) -> None:
         with self._lock:
@@ -253,15 +268,34 @@ class ImageIndex:
         database = self._encoder.database
         return Describer(database.settings.features, database.get("graph"))
 
+    def _database(self) -> Database:
+        if self._encoder.database.is_outdated():
+            self.close()
+        return self._encoder.database
+
     @contextmanager
     def _reading(self) -> Iterator[Database]:
-        with self._lock, self._encoder.database.reading():
-            yield self._encoder.database
+        with self._lock, (database := self._database()).reading():
+            yield database
 
     @contextmanager
     def _writing(self) -> Iterator[Database]:
-        with self._lock, self._encoder.database.writing():
-            yield self._encoder.database
+        with self._lock, (database := self._database()).writing():
+            yield database
+
+
+def _apply(database: Database, path: Path, change: _Change, labels: bool, outcome: Added) -> list[int]:
+    """Store and count one file's change. Returns the ids that now lack codes."""
+    if isinstance(change, ImageError):
+        outcome.unreadable.append(change)
+        return []
+    fresh = [database.insert(path, *change)] if isinstance(change, _Described) else []
+    outcome.added += len(fresh)
+    outcome.moved += isinstance(change, _Moved)
+    outcome.unchanged += change is None
+    if labels and path.parent.name:
+        database.relabel(path, path.parent.name)
+    return fresh
 
 
 def _result(record: ImageRecord, score: float, overlap: Overlap | None) -> Result:

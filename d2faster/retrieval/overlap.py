@@ -1,13 +1,14 @@
 """Whether two images show the same thing, and where."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from d2faster.features.fitting import fit_homography, fit_similarity
 from d2faster.geometry import Array, Box, transfer_errors, transform_points
+from d2faster.retrieval.content import shared_content
 from d2faster.retrieval.description import Description
 
 MIN_SIMILARITY = 0.8
@@ -21,6 +22,7 @@ PART_PLACES = 30  # fewer may be a control or a word that two screens share
 SAME_FRAME, ALIGNED = 0.6, 0.01  # an IoU, and a share of a side
 FEW_KEYPOINTS, PLAIN_TOLERANCE = 30, 4
 REACH = 0.1  # of an image's mean side: how far around itself a match vouches for
+MIN_SHARED_CONTENT = 0.35  # other layouts of one screen share a half or more, and other screens under a fifth
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,16 @@ class Overlap:
     """The shares of the query's and of the stored image's keypoints that lie near those."""
     corners: tuple[tuple[float, float], ...] | None = None
     """The stored image's, in the query. None unless much of one image is in the other."""
+    matrix: Array | None = field(default=None, compare=False)
+    """The best fit from the stored image's points to the query's, verified or not."""
 
     @property
     def verified(self) -> bool:
         return self.corners is not None
 
     @property
-    def is_copy(self) -> bool:
-        """An icon is no copy of the screens that it is on."""
+    def is_similar(self) -> bool:
+        """Whether they show much the same as wholes, unlike an icon and the screens that it is on."""
         return self.verified and max(self.coverage) >= WHOLE_COVERAGE and min(self.coverage) >= MIN_PART
 
 
@@ -70,7 +74,9 @@ def overlap(query: Description, stored: Description) -> Overlap:
         part, beyond_chance = _measured((here[exact], query), (there[exact], stored))
         enough = min(PART_PLACES, MIN_PART * min(len(query.keypoints), len(stored.keypoints)))
         verified = beyond_chance and max(part.coverage) >= MIN_COVERAGE and part.places >= enough
-    return replace(found, corners=_as_tuples(corners)) if verified else found
+    # Two screens of one app share their bars, which may hold nearly all their keypoints.
+    verified = verified and shared_content(query, stored, matrix, there[supported, :2]) >= MIN_SHARED_CONTENT
+    return replace(found, corners=_as_tuples(corners) if verified else None, matrix=matrix)
 
 
 def _measured(*sides: tuple[Array, Description]) -> tuple[Overlap, bool]:
