@@ -13,9 +13,11 @@ test: .venv/installed-dev .peers/installed
 	$(BIN)/pytest
 
 # The lowest version of each package that pyproject.toml allows. On Linux, PyTorch's download is several gigabytes.
+# mss is as old as Airtest's pin, and that has neither the virtual monitors nor the class that two tests rely on.
 test-oldest: .oldest/installed .peers/installed
 	tests/install_programs.sh
-	.oldest/bin/pytest
+	.oldest/bin/pytest --deselect tests/test_desktop.py::test_windows_and_macos \
+		--deselect "tests/test_desktop.py::test_a_desktop_window[second display]"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -59,8 +59,9 @@ def _program(graph: Graph) -> torch.export.ExportedProgram:
 
 
 def _pt2(graph: Graph) -> bytes:
-    buffer = io.BytesIO()
-    torch.export.save(_program(graph), buffer)
+    buffer, program = io.BytesIO(), _program(graph)
+    program._guards_code = []  # PyTorch 2.9 and 2.10 would refuse sizes whose parity is not the example's
+    torch.export.save(program, buffer)
     return buffer.getvalue()
 
 
