@@ -3,7 +3,7 @@ OLDEST_PYTHON ?= python3.10
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-oldest lint weights
+.PHONY: demo test test-oldest lint weights faster-d2net
 
 demo: .venv/installed
 	$(BIN)/d2faster demo
@@ -24,14 +24,23 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-# Trains the shipped model again from nothing. docs/model-card.md gives the cost.
+# These train the shipped models again from nothing. docs/model-card.md gives the cost.
 weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.jsonl
 	$(BIN)/python train.py fit --config configs/screen.yaml
 	$(BIN)/python train.py fit --config configs/verifier.yaml
+	$(BIN)/python train.py fit --config configs/sameness.yaml
 	$(BIN)/python train.py fit --config configs/calibration.yaml
-	cp runs/calibration/model.safetensors d2faster/weights/screen.safetensors
-	$(BIN)/d2faster export --model screen --format onnx --dense --out d2faster/weights/screen.onnx
-	$(BIN)/d2faster export --model screen --format onnx --out d2faster/weights/screen.keypoints.onnx
+	$(call ship,runs/calibration,screen)
+
+faster-d2net: .venv/installed-dev data/assets/words.txt
+	$(BIN)/python train.py fit --config configs/faster_d2net_shipped.yaml
+	$(call ship,runs/faster_d2net_shipped,faster-d2net,--half)
+
+define ship
+$(BIN)/d2faster export --model $(1)/model.safetensors --format safetensors --out d2faster/weights/$(2).safetensors $(3)
+$(BIN)/d2faster export --model $(2) --format onnx --dense --out d2faster/weights/$(2).onnx $(3)
+$(BIN)/d2faster export --model $(2) --format onnx --out d2faster/weights/$(2).keypoints.onnx $(3)
+endef
 
 data/assets/words.txt:
 	data/get_assets.sh

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from d2faster.geometry import Array
 from d2faster.images import image_files, load_image, save_image
 from d2faster.synthetic.assets import Assets, load_assets
+from d2faster.synthetic.cases import PHONES
 from d2faster.synthetic.devices import Device, random_theme
 from d2faster.synthetic.layout import random_page
-from d2faster.synthetic.lookups import PHONES
 from d2faster.synthetic.painting import paint
 
 BACKGROUNDS = 76

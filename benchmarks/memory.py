@@ -12,7 +12,7 @@ from d2faster.geometry import Box
 from d2faster.images import save_image
 from d2faster.resampling import cut
 from d2faster.synthetic.assets import load_assets
-from d2faster.synthetic.lookups import random_lookups
+from d2faster.synthetic.cases import random_cases
 from d2faster.synthetic.sample import sample_screens
 
 WARM_UP = 500
@@ -36,10 +36,10 @@ def peak() -> str:
 
 def growth(polls: int) -> float:
     rng, start = Random(0), 0.0
-    lookups = [lookup for _ in range(12) for lookup in random_lookups(rng, load_assets())]
+    cases = [case for _ in range(12) for case in random_cases(rng, load_assets())]
     for number in range(WARM_UP + polls):
-        lookup = rng.choice(lookups)
-        locate(lookup.template, lookup.screen[rng.randrange(60) :, rng.randrange(20) :])
+        case = rng.choice(cases)
+        locate(case.template, case.screen[rng.randrange(60) :, rng.randrange(20) :])
         start = megabytes() if number == WARM_UP else start
     return megabytes() - start
 

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from d2faster import Box, Locator
-from d2faster.evaluation.locating import Case, Method, read_cases, run_case, summarize
+from d2faster.cases import Case
+from d2faster.evaluation.locating import ListedCase, Method, read_cases, run_case, summarize
 from d2faster.evaluation.methods import by_locator
-from d2faster.geometry import Array
 
 
 def airtest(recorded_on: tuple[int, int], box: Box) -> Method:
@@ -23,32 +23,32 @@ def airtest(recorded_on: tuple[int, int], box: Box) -> Method:
     logging.getLogger("airtest").setLevel(logging.ERROR)
     position = (np.array(box.center) - np.array(recorded_on) / 2) / recorded_on[0]
 
-    def locate(template: Array, screen: Array) -> Box | None:
+    def locate(case: Case) -> Box | None:
         recorded = Template("unused", record_pos=tuple(position), resolution=recorded_on)
-        recorded._imread = lambda: cv2.cvtColor(template, cv2.COLOR_RGB2BGR)
-        found = recorded._cv_match(cv2.cvtColor(screen, cv2.COLOR_RGB2BGR))
+        recorded._imread = lambda: cv2.cvtColor(case.template[..., :3], cv2.COLOR_RGB2BGR)
+        found = recorded._cv_match(cv2.cvtColor(case.screen, cv2.COLOR_RGB2BGR))
         return Box.around(np.array(found["rectangle"]) - 0.5) if found else None
 
     return locate
 
 
-def pyscreeze(template: Array, screen: Array) -> Box | None:
+def pyscreeze(case: Case) -> Box | None:
     import pyscreeze as peer
 
     try:
-        return Box(*peer.locate(template, screen, confidence=0.9))
+        return Box(*peer.locate(case.template[..., :3], case.screen, confidence=0.9))
     except (peer.ImageNotFoundException, ValueError):  # the second is for a template larger than the screen
         return None
 
 
-def _airtest_for(case: Case) -> Method:
+def _airtest_for(case: ListedCase) -> Method:
     with Image.open(case.source) as source:
         return airtest(source.size, case.box or Box(0, 0, *source.size))
 
 
-def compare(cases: list[Case]) -> None:
+def compare(cases: list[ListedCase]) -> None:
     ours = by_locator(Locator())
-    makers: dict[str, Callable[[Case], Method]] = {
+    makers: dict[str, Callable[[ListedCase], Method]] = {
         "d2faster": lambda _: ours,
         "PyScreeze": lambda _: pyscreeze,
         "Airtest": _airtest_for,

@@ -20,7 +20,7 @@ from d2faster.synthetic.page import Icon, Page
 from d2faster.synthetic.painting import paint
 
 MARGIN = 0.3  # of a switch's height, around it
-LEAST_IOU = 0.5
+MIN_IOU = 0.5
 
 
 def is_switch(assets: Assets, shape: object) -> bool:
@@ -78,7 +78,7 @@ def report(detector: HogDetector, assets: Assets, screens: int) -> str:
         pixels, boxes = screen(f"unseen {number}", assets, 4)
         total += len(boxes)
         for detection in detector.detect(pixels, threshold=-1):
-            hit = next((box for box in boxes if box.iou(detection.box) >= LEAST_IOU), None)
+            hit = next((box for box in boxes if box.iou(detection.box) >= MIN_IOU), None)
             boxes = [box for box in boxes if box is not hit]
             found.append((detection.score, hit is not None))
     scores, hits = np.array(sorted(found, reverse=True)).T

@@ -4,14 +4,14 @@ import statistics
 import time
 from collections.abc import Callable
 
-BUDGET, MOST_RUNS = 1.0, 25  # seconds
+BUDGET, MAX_RUNS = 1.0, 25  # seconds
 LONG = 3.0  # seconds; so long a run needs no warm-up
 
 
 def median_seconds(work: Callable[[], object]) -> float:
     """Over at least three runs after a warm-up, unless the first is long."""
     times: list[float] = []
-    while len(times) < 4 or (sum(times[1:]) < BUDGET and len(times) <= MOST_RUNS):
+    while len(times) < 4 or (sum(times[1:]) < BUDGET and len(times) <= MAX_RUNS):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

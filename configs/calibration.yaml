@@ -1,14 +1,15 @@
-# Stage 3 of the shipped model: joins the first two, and learns the final decision on what the search really yields.
+# Stage 4 of the shipped model: joins the two networks, and learns the final decision on what the search really yields.
 model:
   class_path: d2faster.training.calibration.CalibrationTraining
   init_args:
     extractor: runs/screen/model.safetensors
-    verifier: runs/verifier/model.safetensors
+    verifier: runs/sameness/model.safetensors
 data:
   class_path: d2faster.training.calibration.CandidateData
   init_args:
     assets: data/assets
-    screens: 1200
+    screens: 60
+    sources: 150
     cases: data/apps/training
 trainer:
   default_root_dir: runs/calibration

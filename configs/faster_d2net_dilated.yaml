@@ -2,7 +2,7 @@
 model:
   class_path: d2faster.training.d2net.D2NetTraining
   init_args:
-    start: faster-d2net
+    start: faster-d2net:vgg16
     form: test
     augment: true
 data:

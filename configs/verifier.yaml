@@ -1,4 +1,5 @@
-# Stage 2 of the shipped model: the verifier. It does not depend on stage 1, so the two can run at once.
+# Stage 2 of the shipped model: a grey verifier, which learns letters and icons.
+# It does not depend on stage 1, so the two can run at once.
 model:
   class_path: d2faster.training.modules.VerifierTraining
 data:

@@ -1,7 +1,4 @@
-# Add this after a Faster D2-Net config for a short run on a CPU: VGG16's weights, and drawn scenes for MegaDepth.
-model:
-  init_args:
-    start: faster-d2net:vgg16
+# Add this after a Faster D2-Net config for a short run on a CPU: drawn scenes stand in for MegaDepth.
 data:
   init_args:
     megadepth: runs/scenes

@@ -9,7 +9,7 @@ from PIL import Image, ImageCms
 from d2faster.geometry import Array
 
 FULL_SCALES = (255, 4095, 65535)  # 8, 12 and 16 bits: files seldom say how many of their bits are in use
-LEAST_FILL = 1 / 16  # of a scale; less would leave a picture almost black
+MIN_FILL = 1 / 16  # of a scale; less would leave a picture almost black
 ROUNDING = 1  # levels, by which the many sRGB profiles differ
 
 
@@ -18,7 +18,7 @@ def to_8_bit(levels: Array) -> Array:
     known = np.isfinite(levels)
     low, high = (float(levels[known].min()), float(levels[known].max())) if known.any() else (0, 0)
     scales = (1, *FULL_SCALES) if levels.dtype.kind == "f" else FULL_SCALES
-    if low >= 0 and (filled := [scale for scale in scales if LEAST_FILL * scale < high <= scale]):
+    if low >= 0 and (filled := [scale for scale in scales if MIN_FILL * scale < high <= scale]):
         low, high = 0, filled[0]
     shares = (levels.astype(float) - low) / (high - low or 1)
     return np.rint(255 * np.nan_to_num(shares, posinf=1).clip(0, 1)).astype(np.uint8)

@@ -11,7 +11,7 @@ from d2faster.resampling import cut, rescale
 
 MARK, HALO, GAP = (255, 32, 160), (255, 255, 255), (128, 128, 128)
 RIGHT, WRONG = (0, 220, 90), (240, 50, 50)
-MOST_LINES = 150  # of each colour; more would hide the images
+MAX_LINES = 150  # of each colour; more would hide the images
 
 
 def draw_matches(screen: Array, outlines: Sequence[ArrayLike]) -> Array:
@@ -29,7 +29,7 @@ def draw_correspondences(first: Array, second: Array, points: Array, partners: A
     picture = np.hstack([np.pad(image, ((0, height - len(image)), (0, 0), (0, 0))) for image in (first, second)])
     lines = np.rint(np.stack([points, partners + np.array([first.shape[1], 0])], axis=1)).astype(np.int32)
     for color, chosen in ((WRONG, lines[~right]), (RIGHT, lines[right])):
-        sample = list(chosen[:: 1 + len(chosen) // MOST_LINES])
+        sample = list(chosen[:: 1 + len(chosen) // MAX_LINES])
         cv2.polylines(picture, sample, False, color, max(1, height // 900), cv2.LINE_AA)
     return picture
 

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, get_args
-
-if TYPE_CHECKING:
-    from d2faster.locating.explanation import Explanation
+from typing import get_args
 
 
 class D2FasterError(Exception):
@@ -22,32 +19,6 @@ class ModelError(D2FasterError):
 
 class CaptureError(D2FasterError):
     """A live screen gave no usable picture, so nothing can be said to be on it or absent from it."""
-
-
-class LookupFailedError(D2FasterError):
-    """A screen did not show what was expected. `explanation` is the last look-up."""
-
-    summary = ""
-
-    def __init__(self, explanation: "Explanation", advice: str = "") -> None:
-        super().__init__(explanation, advice)
-        self.explanation, self.advice = explanation, advice
-
-    def __str__(self) -> str:
-        names = " or ".join(template.name for template in self.explanation.templates)
-        return "; ".join(filter(None, [f"{names} {self.summary}: {self.explanation.reason}", self.advice]))
-
-
-class NotFoundError(LookupFailedError):
-    summary = "was not found"
-
-
-class StillVisibleError(LookupFailedError):
-    summary = "is still visible"
-
-
-class AmbiguousError(LookupFailedError):
-    summary = "is in several places"
 
 
 class MissingExtraError(D2FasterError):

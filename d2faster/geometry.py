@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from d2faster.errors import D2FasterError
 
 Array = NDArray[Any]
+Point = tuple[float, float]
 
 
 class Box(NamedTuple):
@@ -68,6 +69,9 @@ class Box(NamedTuple):
 
     def padded(self, margin: int) -> "Box":
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.x + right, self.y + down, self.width, self.height)
 
     def intersection(self, other: "Box") -> "Box":
         x, y = max(self.x, other.x), max(self.y, other.y)
@@ -130,6 +134,14 @@ def local_scale(matrix: Array, point: Array) -> float:
 def distinct_boxes(boxes: list[Box], scores: list[float], overlap: float) -> list[int]:
     """Indices of the boxes, best first, without those whose IoU with a better one exceeds `overlap`."""
     return [int(index) for index in np.ravel(cv2.dnn.NMSBoxes(boxes, scores, 0, overlap))]
+
+
+def box_ious(first: Array, second: Array) -> Array:
+    """The IoU of each box (N x 4: x, y, width, height) with its partner."""
+    starts = np.maximum(first[:, :2], second[:, :2])
+    ends = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
+    shared = np.maximum(ends - starts, 0).prod(axis=1)
+    return shared / np.maximum(first[:, 2:].prod(axis=1) + second[:, 2:].prod(axis=1) - shared, 1)
 
 
 def transfer_errors(matrix: Array, points: Array, partners: Array) -> Array:

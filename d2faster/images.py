@@ -26,48 +26,50 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Picture:
+class DecodedImage:
     """An opaque sRGB image. Converting all of it can cost more than a look-up, so parts are converted on demand."""
 
     data: Image.Image | Array
     opacity: Array | None = None  # what its alpha channel was, if that varied
     # Its numbers as stored, if a colour profile changed them. A copy made by a tool that drops profiles has these.
-    unconverted: "Picture | None" = None
+    unconverted: "DecodedImage | None" = None
 
     @property
     def bounds(self) -> Box:
         return bounds(self.data) if isinstance(self.data, np.ndarray) else Box(0, 0, *self.data.size)
 
+    @property
+    def is_grey(self) -> bool:
+        return self.data.ndim == 2 if isinstance(self.data, np.ndarray) else self.data.mode == "L"
+
     def pixels(self, mode: Mode, box: Box | None = None) -> Array:
-        """8-bit pixels, grey (H x W) or RGB (H x W x 3)."""
+        """8-bit pixels, grey (H x W) or RGB (H x W x 3). They may be the caller's own array, so never write to them."""
         box = box or self.bounds
         if isinstance(self.data, np.ndarray):
-            image = Image.fromarray(box.crop(self.data))
-        else:
-            image = self.data if box == self.bounds else self.data.crop((box.x, box.y, box.right, box.bottom))
+            part = box.crop(self.data)
+            return to_grey(part) if mode == "L" else to_rgb(part)
+        image = self.data if box == self.bounds else self.data.crop((box.x, box.y, box.right, box.bottom))
         return np.asarray(image if image.mode == mode else image.convert(mode))
 
-    def grey_rows(self, count: int) -> Array:
-        """About this many rows, evenly spread."""
-        _, _, width, height = self.bounds
-        step = max(1, height // count)
+    def sample(self, box: Box, side: int) -> Array:
+        """About side x side RGB pixels, evenly spread over a box."""
         if isinstance(self.data, np.ndarray):
-            return Picture(self.data[step // 2 :: step][: height // step]).pixels("L")
-        rows = self.data.resize((width, height // step), Image.Resampling.NEAREST, (0, 0, width, height // step * step))
-        return Picture(rows).pixels("L")
+            return to_rgb(cv2.resize(box.crop(self.data), (side, side), interpolation=cv2.INTER_NEAREST))
+        edges = box.x, box.y, box.right, box.bottom
+        return np.asarray(self.data.resize((side, side), Image.Resampling.NEAREST, edges).convert("RGB"))
 
 
-ImageSource = ImageFile | Image.Image | Array | Picture
+ImageSource = ImageFile | Image.Image | Array | DecodedImage
 
 
 def load_image(source: ImageSource, mode: Mode, role: str = "image", upright: bool = True) -> Array:
-    return load_picture(source, role, upright).pixels(mode)
+    return decode_image(source, role, upright).pixels(mode)
 
 
-def load_picture(source: ImageSource, role: str = "image", upright: bool = True) -> Picture:
+def decode_image(source: ImageSource, role: str = "image", upright: bool = True) -> DecodedImage:
     """`role` names a source that has no path. Without `upright`, EXIF orientation is ignored, as COLMAP ignores it."""
     name = name_of(source, role)
-    if isinstance(source, Picture):
+    if isinstance(source, DecodedImage):
         return source
     if isinstance(source, np.ndarray):
         return _from_array(source, name)
@@ -149,6 +151,10 @@ def to_grey(pixels: Array) -> Array:
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
+def to_rgb(pixels: Array) -> Array:
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
+
+
 def _check_size(width: int, height: int, name: str) -> None:
     if not width * height:
         raise ImageError(f"{name}: is empty ({width}x{height} pixels)")
@@ -156,7 +162,7 @@ def _check_size(width: int, height: int, name: str) -> None:
         raise ImageError(f"{name}: {width}x{height} is larger than the limit of {MAX_PIXELS:,} pixels")
 
 
-def _from_pillow(image: Image.Image, name: str, upright: bool = True) -> Picture:
+def _from_pillow(image: Image.Image, name: str, upright: bool = True) -> DecodedImage:
     _check_size(*image.size, name)
     image.load()
     if upright and image.getexif().get(0x0112, 1) != 1:  # asked first, as turning copies even an upright image
@@ -180,25 +186,25 @@ def _in_plain_mode(image: Image.Image) -> Image.Image:
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
 
 
-def _opaque(image: Image.Image) -> Picture:
+def _opaque(image: Image.Image) -> DecodedImage:
     if image.mode == "RGBA":
         return _flatten(image)
-    return Picture(image.convert("RGB") if image.mode == "CMYK" else image)
+    return DecodedImage(image.convert("RGB") if image.mode == "CMYK" else image)
 
 
-def _flatten(image: Image.Image) -> Picture:
+def _flatten(image: Image.Image) -> DecodedImage:
     """Lay an image on white, or on black if it is light itself, so that its outline stays visible."""
     alpha = image.getchannel("A")
     opacity = np.asarray(alpha)
     if opacity.min() == opacity.max():  # some capture tools leave the whole channel at zero
-        return Picture(image)
+        return DecodedImage(image)
     light = cv2.mean(np.asarray(image.convert("L")), cv2.compare(opacity, opacity.max() / 2, cv2.CMP_GT))[0] > 170
     backdrop = Image.new("RGB", image.size, "black" if light else "white")
     backdrop.paste(image, mask=alpha)
-    return Picture(backdrop, opacity)
+    return DecodedImage(backdrop, opacity)
 
 
-def _from_array(array: Array, name: str) -> Picture:
+def _from_array(array: Array, name: str) -> DecodedImage:
     if not array.size:
         raise ImageError(f"{name}: is an empty array of shape {array.shape}")
     if array.ndim == 3 and array.shape[2] == 1:
@@ -212,4 +218,4 @@ def _from_array(array: Array, name: str) -> Picture:
         array = np.rint(array * 255).astype(np.uint8)
     elif array.dtype != np.uint8:
         raise ImageError(f"{name}: expected uint8, uint16 or floats from 0 to 1; convert this {array.dtype} array")
-    return _flatten(Image.fromarray(array)) if array.shape[2:] == (4,) else Picture(array)
+    return _flatten(Image.fromarray(array)) if array.shape[2:] == (4,) else DecodedImage(np.ascontiguousarray(array))

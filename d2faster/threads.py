@@ -9,6 +9,8 @@ from functools import cache
 import cv2
 from threadpoolctl import ThreadpoolController
 
+from d2faster.cpu_quota import within_quota
+
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
@@ -17,8 +19,8 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a 
 
 
 def worker_count() -> int:
-    """OpenCV's count respects affinity and container quotas. Past eight threads, Python itself is the limit."""
-    return min(8, cv2.getNumberOfCPUs())
+    """OpenCV's count respects affinity. Past eight threads, Python itself is the limit."""
+    return within_quota(min(8, cv2.getNumberOfCPUs()))
 
 
 @cache

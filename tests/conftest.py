@@ -6,11 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from screens import button, label, page_of, shoot
 from web import QUIET_CHROMIUM, program
-
-from d2faster.training.command import train
 
 pytest_plugins = ["pytester"]
 CONFIGS = Path(__file__).parent.parent / "configs"
@@ -38,6 +35,7 @@ def files(scene, tmp_path):
 @pytest.fixture
 def fit(tmp_path, monkeypatch):
     """Runs a committed config in this process, from an empty folder."""
+    train = pytest.importorskip("d2faster.training.command").train
     monkeypatch.setattr(sys, "argv", ["train.py"])
     monkeypatch.chdir(tmp_path)
 
@@ -50,7 +48,7 @@ def fit(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET_CHROMIUM)
 
 

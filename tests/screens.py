@@ -5,7 +5,7 @@ from random import Random
 
 import cv2
 import numpy as np
-import torch
+import pytest
 
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.devices import Device, random_theme
@@ -63,7 +63,7 @@ def shoot(page, density=2, width=360, dark=False, **options):
 
 
 def as_tensor(pixels):
-    return torch.tensor(pixels).permute(2, 0, 1)[None].contiguous() / 255
+    return pytest.importorskip("torch").tensor(pixels).permute(2, 0, 1)[None].contiguous() / 255
 
 
 def painting(seed, height=240, width=320):

@@ -39,7 +39,11 @@ touch(Template("one.png", record_pos=(0, -0.333), resolution=(1080, 1920), targe
 assert_not_exists(Template("three.png", **recorded))
 assert_not_exists(Template("one.png", rgb=True))
 assert find_all(Template("three.png")) is None
-json.dump({"taps": Phone.taps, "all": find_all(Template("one.png"))}, open("result.json", "w"))
+touch(Template("one.png"))
+assert_exists(Template("three.png", threshold=0.6))
+assert_exists(Template("flat.png"))
+found = {name: find_all(Template(f"{name}.png")) for name in ("one", "lower")}
+json.dump({"taps": Phone.taps, **found}, open("result.json", "w"))
 """
 
 
@@ -48,14 +52,20 @@ def test_an_unchanged_air_script_and_airtests_report(tmp_path):
     (script := tmp_path / "delete.air").mkdir()
     (script / "delete.py").write_text(SCRIPT)
     screen = shoot(PAGE, dark=True)
+    screen.pixels = screen.pixels.copy()
+    screen.box(2).crop(screen.pixels)[1, 1] += 40  # so that only the lower twin has the pixels of its crop
     Image.fromarray(screen.pixels).save(tmp_path / "screen.png")
+    Image.fromarray(screen.crop(2)).save(script / "lower.png")
+    Image.fromarray(screen.pixels[:9, :9]).save(script / "flat.png")
     for name, text in (("one", "Delete item 1"), ("three", "Delete item 3")):
         Image.fromarray(shoot(page_of(button(text, 100)), 3).crop(0)).save(script / f"{name}.png")
     subprocess.run([PEERS / "d2faster", "airtest", "run", script, "--log", "logs"], cwd=tmp_path, check=True)
 
     result, upper, lower = json.loads((tmp_path / "result.json").read_text()), screen.box(1), screen.box(2)
-    np.testing.assert_allclose(result["taps"], [lower.center, (upper.right, upper.y)], atol=4)
-    np.testing.assert_allclose([found["result"] for found in result["all"]], [upper.center, lower.center], atol=4)
+    np.testing.assert_allclose(result["taps"], [lower.center, (upper.right, upper.y), upper.center], atol=4)
+    for name, boxes in (("one", (upper, lower)), ("lower", (lower, upper))):
+        np.testing.assert_allclose([found["result"] for found in result[name]], [box.center for box in boxes], atol=4)
+    assert result["lower"][0]["confidence"] == 1 > result["lower"][1]["confidence"]
 
     report = [PEERS / "airtest", "report", script, "--log_root", "logs", "--outfile", "report.html"]
     subprocess.run(report, cwd=tmp_path, check=True)
@@ -86,8 +96,28 @@ def test_pyscreeze_keeps_its_exceptions(installed, files, monkeypatch):
     for haystack, options in ((other, {"confidence": 0.1}), (screen, {"grayscale": False})):
         with pytest.raises(pyscreeze.ImageNotFoundException):
             pyscreeze.locate(template, haystack, **options)
-    for needle, error in (("gone.png", OSError), (None, TypeError), (Image.new("RGB", (30, 30)), ValueError)):
+    for needle, error in (("gone.png", OSError), (None, TypeError)):
         with pytest.raises(error):
             pyscreeze.locate(needle, screen)
     monkeypatch.setattr(pyscreeze, "USE_IMAGE_NOT_FOUND_EXCEPTION", False)
     assert pyscreeze.locate(template, other) is None
+
+
+@pytest.mark.parametrize("density", [2, 3])
+def test_pyscreeze_takes_the_first_of_four_identical_buttons(density, request):
+    page = page_of(*(button("Remove", 100 + 70 * line) for line in range(4)))
+    screen = shoot(page)
+    haystack = Image.fromarray(screen.pixels)
+    own = pyscreeze.locate(Image.fromarray(screen.crop(2)), haystack)
+    request.getfixturevalue("installed")
+    ours = pyscreeze.locate(Image.fromarray(shoot(page, density).crop(2)), haystack)
+    np.testing.assert_allclose(ours, own, atol=4)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (12, 5)])
+def test_pyscreeze_finds_one_colour_where_that_very_colour_is(installed, size):
+    haystack = Image.new("RGB", (200, 100), (0, 130, 0))  # as bright as the red
+    haystack.paste((255, 0, 0), (120, 40, 150, 60))
+    assert pyscreeze.locate(Image.new("RGB", size, (255, 0, 0)), haystack) == (120, 40, *size)
+    with pytest.raises(pyscreeze.ImageNotFoundException):
+        pyscreeze.locate(Image.new("RGB", size, (250, 0, 0)), haystack)

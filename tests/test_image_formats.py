@@ -17,7 +17,7 @@ import d2faster
 from d2faster import image_formats
 from d2faster.cli import main
 from d2faster.errors import ImageError
-from d2faster.images import image_files, load_image, load_picture
+from d2faster.images import decode_image, image_files, load_image
 
 PHOTO = Image.fromarray(painting(0, 64, 64))
 GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
@@ -113,7 +113,7 @@ def test_any_floats_keep_their_order(levels):
 
 
 def test_a_16_bit_pngs_transparent_level():
-    picture = load_picture(encoded(Image.fromarray(GREY.astype(np.uint16) * 257), transparency=257))
+    picture = decode_image(encoded(Image.fromarray(GREY.astype(np.uint16) * 257), transparency=257))
     assert np.array_equal(picture.opacity, np.where(GREY == 1, 0, 255))
 
 
@@ -149,19 +149,19 @@ def screen_with_button(color):
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
 def test_display_p3_becomes_srgb(mode):
     image = Image.new("RGB", (8, 8), RED_IN_P3).quantize().convert(mode)
-    picture = load_picture(encoded(image, icc_profile=display_p3()))
+    picture = decode_image(encoded(image, icc_profile=display_p3()))
     assert np.allclose(picture.pixels("RGB"), RED, atol=3)
     assert (picture.unconverted.pixels("RGB") == RED_IN_P3).all()
 
 
 def test_a_profile_leaves_transparency_alone():
     rgba = np.dstack([np.full((16, 16, 3), RED_IN_P3, np.uint8), GREY])
-    assert np.array_equal(load_picture(encoded(Image.fromarray(rgba), icc_profile=display_p3())).opacity, GREY)
+    assert np.array_equal(decode_image(encoded(Image.fromarray(rgba), icc_profile=display_p3())).opacity, GREY)
 
 
 @pytest.mark.parametrize(("mode", "profile"), [("RGB", SRGB), ("RGB", b"damaged"), ("L", display_p3())], ids="abc")
 def test_srgb_and_unusable_profiles_change_nothing(mode, profile):
-    picture = load_picture(encoded(PHOTO.convert(mode), icc_profile=profile))
+    picture = decode_image(encoded(PHOTO.convert(mode), icc_profile=profile))
     assert picture.unconverted is None and np.array_equal(picture.pixels(mode), PHOTO.convert(mode))
 
 

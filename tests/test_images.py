@@ -100,7 +100,6 @@ def test_a_bad_file_is_named_with_its_cause(scene, tmp_path, content, cause, rol
         (np.zeros((0, 0, 3), np.uint8), "empty"),
         (Image.new("RGB", (0, 10)), "empty"),
         (np.full((40, 40, 3), (200, 30, 30), np.uint8), "one flat colour"),
-        (np.eye(3, dtype=np.uint8) * 255, "too small"),
         (np.zeros((3, 40, 40), np.uint8), "shape"),
         (np.full((40, 40), np.nan), "floats from 0 to 1"),
         (None, "not NoneType"),

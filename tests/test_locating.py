@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
-from screens import ASSETS, FONT, LEFT, MIDDLE, RIGHT, assert_at, button, icon, label, page_of, row, shoot
+from screens import ASSETS, FONT, LEFT, MIDDLE, RIGHT, assert_at, button, icon, label, page_of, painting, row, shoot
 from threadpoolctl import threadpool_info
 
 import d2faster
 from d2faster.geometry import transform_points
 from d2faster.synthetic.capture import Capture, photograph
-from d2faster.synthetic.lookups import random_lookups
+from d2faster.synthetic.cases import random_cases
 from d2faster.synthetic.page import Guide, Panel, Text
 
 APP = page_of(
@@ -205,13 +205,12 @@ def test_threads_share_a_locator_and_leave_blas_as_it_was(scene):
 
 
 def test_accuracy_floor_on_random_screens():
-    lookups = [lookup for seed in range(25) for lookup in random_lookups(Random(f"test {seed}"), ASSETS)]
-    matches = [d2faster.locate(lookup.template, lookup.screen) for lookup in lookups]
-    wrong = sum(bool(match and not lookup.accepts(match.box)) for match, lookup in zip(matches, lookups, strict=True))
-    missed = sum(bool(lookup.expected and not match) for match, lookup in zip(matches, lookups, strict=True))
-    assert len(lookups) > 150
-    assert wrong <= 0.02 * len(lookups)
-    assert missed <= 0.04 * len(lookups)
+    cases = [case for seed in range(25) for case in random_cases(Random(f"test {seed}"), ASSETS)]
+    matches = [d2faster.locate(case.template, case.screen) for case in cases]
+    outcomes = [case.judge(match and match.box) for match, case in zip(matches, cases, strict=True)]
+    assert len(cases) > 150
+    assert outcomes.count("wrong") <= 0.02 * len(cases)
+    assert outcomes.count("missed") <= 0.04 * len(cases)
 
 
 @given(x=st.integers(0, 500), y=st.integers(0, 300))
@@ -224,16 +223,73 @@ def test_a_pasted_copy_is_found_where_it_was_pasted(x, y):
     assert np.abs(np.subtract(d2faster.locate(template, screen).box, box)).max() <= 2
 
 
-sizes = st.tuples(st.integers(6, 150), st.integers(6, 150))
+@given(
+    size=st.tuples(st.integers(40, 150), st.integers(40, 150)),
+    margins=st.tuples(*[st.integers(-2, 60)] * 4),
+    scale=st.sampled_from([0.8, 1.3, 2]),
+)
+def test_a_match_at_the_edge_stays_inside_the_screen(size, margins, scale):
+    picture = painting(0, 300, 300)
+    box = d2faster.Box(70, 70, *size)
+    shown = d2faster.Box.from_edges(*np.add((70, 70, box.right, box.bottom), np.multiply(margins, (-1, -1, 1, 1))))
+    screen = cv2.resize(shown.crop(picture), None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    (match,) = d2faster.locate_all(box.crop(picture), screen)
+    assert match.box.intersection(d2faster.Box(0, 0, *screen.shape[1::-1])) == match.box
+    assert_at(match, d2faster.Box(*(round(scale * value) for value in box.moved(-shown.x, -shown.y))))
 
 
-@given(template=sizes, screen=st.tuples(st.integers(1, 300), st.integers(1, 300)), grain=st.sampled_from([2, 5, 20]))
-def test_any_shapes_give_an_answer_inside_the_screen(template, screen, grain):
-    rng = np.random.default_rng(0)
-    template, screen = (
-        cv2.resize(rng.integers(0, 256, (h // grain + 3, w // grain + 3), np.uint8), (w, h))
-        for h, w in (template, screen)
-    )
-    for match in d2faster.locate_all(template, screen):
-        assert match.box.area and match.box.intersection(d2faster.Box(0, 0, *screen.shape[::-1])) == match.box
-    assert d2faster.locate(template, np.full_like(screen, 200)) is None
+@given(template=st.tuples(st.integers(2, 150), st.integers(2, 150)), screen=st.tuples(*[st.integers(1, 300)] * 2))
+def test_nothing_is_on_a_blank_screen_of_any_shape(template, screen):
+    noise = np.random.default_rng(0).integers(0, 256, (*template, 3), np.uint8)
+    assert d2faster.locate(noise, np.full((*screen, 3), 200, np.uint8)) is None
+
+
+@pytest.mark.parametrize("source", [1, 2, 3])
+@pytest.mark.parametrize("option", ["none", "region", "hint"])
+def test_small_text_beside_large_text(source, option):
+    headings = [label("Quarterly results", 100 + 110 * line, 60, 72) for line in range(8)]
+    page = page_of(label("Terms apply", 1040, 900, 13), *headings, height=1080)
+    screen = shoot(page, 1, 1920, dark=True)
+    options = {"none": {}, "region": {"region": (700, 900, 600, 180)}, "hint": {"hint": screen.box(0)}}[option]
+    template = shoot(page_of(label("Terms apply", 50, size=13)), source).crop(0)
+    assert_at(d2faster.locate(template, screen.pixels, **options), screen.box(0), least_iou=0.7)
+
+
+@given(widget=st.integers(0, 7), margins=st.tuples(*[st.integers(0, 200)] * 2))
+def test_a_region_is_searched_as_the_screen_cut_to_it(widget, margins):
+    template, screen = shoot(APP, 3).crop(widget), shoot(APP, 1.5, dark=True)
+    x, y, width, height = screen.box(widget)
+    region = d2faster.Box(x - margins[0], y - margins[1], width + 300, height + 300)
+    region = region.intersection(d2faster.Box(0, 0, *screen.pixels.shape[1::-1]))
+    cut = d2faster.locate(template, region.crop(screen.pixels))
+    match = d2faster.locate(template, screen.pixels, region=region)
+    assert (match.box, match.score) == (cut.box.moved(region.x, region.y), cut.score)
+
+
+@pytest.mark.parametrize("density", [2, 3, 1.3])
+@pytest.mark.parametrize("dark", [False, True])
+def test_of_twins_the_first_in_reading_order_wins(density, dark):
+    places = [(LEFT, MIDDLE.moved(-14)), (MIDDLE.moved(14), RIGHT)]
+    twins = [button("Remove", 100 + 61.3 * line, *place) for line in range(3) for place in places]
+    page = page_of(button("Rename", 100, *places[0]), *twins[1:])
+    screen = shoot(page, density, dark=dark)
+    match = d2faster.locate(shoot(page, 2.5).crop(4), screen.pixels)
+    assert_at(match, screen.box(1))
+    assert match.ambiguous
+
+
+def test_a_changed_array_is_never_answered_from_the_cache():
+    source, screen = shoot(APP, 3), shoot(APP, 2)
+    template = source.crop(ICON)
+    assert_at(d2faster.locate(template, screen.pixels), screen.box(ICON))
+    template[:] = source.crop(OTHER_ICON)
+    assert_at(d2faster.locate(template, screen.pixels), screen.box(OTHER_ICON))
+
+
+@pytest.mark.parametrize(("amount", "found"), [("4821", True), ("4321", False)])
+def test_one_digit_counts_in_a_large_crop(amount, found):
+    def window(number, dark):
+        lines = [label(f"Line {n} of the monthly statement", 40 + 50 * n, 40 + 30 * n, 14) for n in range(12)]
+        return shoot(page_of(*lines, label(f"Total {number}", 680, 800, 14), height=760), 1, 1100, dark).pixels
+
+    assert bool(d2faster.locate(window("4821", False)[10:-10, 10:-10], window(amount, True))) == found

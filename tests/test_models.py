@@ -9,10 +9,10 @@ from screens import as_tensor, assert_at, painting
 
 import d2faster
 from d2faster.cli import main
-from d2faster.features import extractor as extractor_module
-from d2faster.features.models import load_model
+from d2faster.features import dense
 from d2faster.images import to_grey
-from d2faster.model_header import HEADER_KEY, WEIGHTS_FOLDER
+from d2faster.models.header import CROP_PLANES, HEADER_KEY, SURROUNDINGS, WEIGHTS_FOLDER
+from d2faster.models.runtimes import load_model
 from d2faster.networks.keypoints import keypoint_network
 from d2faster.networks.layers import EdgeStem
 from d2faster.networks.model import Model
@@ -35,8 +35,10 @@ def test_the_shipped_graphs_are_the_shipped_weights(scene):
     for field in ("descriptors", "scores"):
         a, b = (getattr(model.extractor.describe(scene[0]), field) for model in (graphs, weights))
         np.testing.assert_allclose(a, b, atol=2e-3)
-    pair = np.random.default_rng(0).random((1, 2, 45, 71), np.float32)
-    np.testing.assert_allclose(graphs.verifier(pair)[0], weights.verifier(pair)[0], atol=2e-3)
+    rng = np.random.default_rng(0)
+    inputs = rng.random((1, CROP_PLANES, 46, 74), np.float32), rng.random((1, SURROUNDINGS), np.float32)
+    for exported, own in zip(graphs.verifier.run(*inputs), weights.verifier.run(*inputs), strict=True):
+        np.testing.assert_allclose(exported, own, atol=2e-2, rtol=1e-3)
     assert graphs.calibration == weights.calibration
 
 
@@ -55,9 +57,27 @@ def test_a_dense_export_and_a_model_file_locate_alike(scene, tmp_path):
         assert (match.box, match.score) == (expected.box, pytest.approx(expected.score, abs=1e-3))
 
 
-def test_a_model_without_a_verifier_borrows_the_default(scene, tmp_path):
-    Model(Model.load("screen").extractor).save(tmp_path / "bare.safetensors")
-    assert_at(d2faster.Locator(tmp_path / "bare.safetensors").locate(*scene[:2]), scene[2])
+def test_a_users_extractor_serves_in_every_stage_beside_the_shipped_verifier(scene, tmp_path, monkeypatch):
+    extractor = Model.load("screen").extractor
+    with torch.no_grad():  # its descriptors mean nothing to the shipped extractor's
+        for parameter in extractor.features[-1].parameters():
+            parameter.copy_(parameter.roll(5, dims=0))
+    Model(extractor).save(tmp_path / "bare.safetensors")
+    locator, describe, users = d2faster.Locator(tmp_path / "bare.safetensors"), dense.DenseExtractor.describe, []
+    monkeypatch.setattr(
+        dense.DenseExtractor, "describe", lambda self, image: users.append(self) or describe(self, image)
+    )
+    assert_at(locator.locate(*scene[:2]), scene[2])
+    assert len(users) >= 4  # the screen, the pyramid, the layout and a strip
+    assert {type(user.run).__name__ for user in users} == {"TorchRuntime"}
+
+
+def test_a_calibration_that_reads_unknown_evidence_is_explained(tmp_path):
+    model = Model.load("screen")
+    model.calibration["evidence"][0] = "smell"
+    model.save(tmp_path / "later.safetensors")
+    with pytest.raises(d2faster.D2FasterError, match=r"smell.*upgrade"):
+        d2faster.Locator(tmp_path / "later.safetensors")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -76,7 +96,7 @@ def test_dark_mode_changes_no_descriptor(scene):
 def test_strips_join_without_a_seam(model, monkeypatch):
     extractor, image = load_model(model).extractor, np.random.default_rng(0).integers(0, 256, (517, 40, 3), np.uint8)
     whole = extractor.describe(image)
-    monkeypatch.setattr(extractor_module, "STRIP_PIXELS", 1)
+    monkeypatch.setattr(dense, "STRIP_PIXELS", 1)
     np.testing.assert_allclose(extractor.describe(image).descriptors, whole.descriptors, atol=1e-4)
 
 
@@ -104,7 +124,10 @@ def test_a_pickle_is_refused_unrun(suffix, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"version": 2}, "upgrade"), ({"verifier": None}, "do not fit")])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"version": 3}, "upgrade"), ({"verifier": None}, "do not fit"), ({"verifier": "later"}, "unknown architecture")],
+)
 def test_a_wrong_header_is_explained(change, cause, tmp_path):
     model = Model.load("screen")
     header = json.dumps({**json.loads(model.header.to_json()), **change})

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from screens import assert_at, button, icon, label, page_of, row, shoot
+from screens import ASSETS, assert_at, button, icon, label, page_of, row, shoot
 
 import d2faster
 from d2faster import Box, Template
 from d2faster.cli import main
 from d2faster.drawing import WRONG
-from d2faster.locating import lookup
+from d2faster.locating import pipeline
 
 PAGE = page_of(row("Notifications", 100), button("Open", 200), button("Open", 400), label("Inbox 12 unread", 500))
 ROW, FIRST_TWIN, SECOND_TWIN, TEXT = range(4)
@@ -33,11 +33,11 @@ def test_the_best_of_several_templates_describes_the_screen_once(monkeypatch):
         shoot(page_of(button("Close", 100), icon(5, 60, 200), label("Inbox 12 unread", 300)), 3),
         shoot(PAGE),
     )
-    search, calls = lookup.search, []
-    monkeypatch.setattr(lookup, "search", lambda *arguments: calls.append(1) or search(*arguments))
+    vote, views = pipeline.vote, []
+    monkeypatch.setattr(pipeline, "vote", lambda pyramid, view: views.append(view) or vote(pyramid, view))
     match = d2faster.locate([source.crop(index) for index in range(3)], screen.pixels)
     assert_at(match, screen.box(TEXT))
-    assert (match.template_index, len(calls)) == (2, 1)
+    assert (match.template_index, len(set(map(id, views)))) == (2, 1)
 
 
 def test_of_two_templates_for_one_place_the_one_in_its_colours_wins():
@@ -50,7 +50,7 @@ def test_of_two_templates_for_one_place_the_one_in_its_colours_wins():
 @pytest.mark.parametrize("widget", range(4))
 def test_a_right_hint_ends_the_search_and_leaves_ambiguity_unknown(widget, monkeypatch):
     screen = shoot(PAGE, 2, 411)
-    monkeypatch.setattr(lookup, "search", None)
+    monkeypatch.setattr(pipeline, "vote", None)
     match = d2faster.locate(shoot(PAGE, 3).crop(widget), screen.pixels, hint=screen.box(widget))
     assert_at(match, screen.box(widget))
     assert match.ambiguous is None
@@ -118,6 +118,48 @@ def test_a_needle_needs_all_its_areas_and_clicks_its_point(needle):
     assert_at(d2faster.locate(needle(), screen.pixels), screen.box(2))
 
 
+def checklist(names, top=60):
+    rows = [
+        (label(name, top + 30 * n), icon(0, 300, top + 30 * n, 18, ASSETS.controls)) for n, name in enumerate(names)
+    ]
+    return page_of(*(shapes for pair in rows for shapes in pair))
+
+
+def write_needle(folder, shot, *widgets):
+    Image.fromarray(shot.pixels).save(folder / "needle.png")
+    (folder / "needle.json").write_text(json.dumps({"area": [area(shot.box(widget)) for widget in widgets]}))
+    return folder / "needle.json"
+
+
+NAMES = "Sound", "Camera", "Location", "Contacts", "Storage", "Network"
+
+
+@pytest.mark.parametrize("line", range(6))
+def test_a_needles_checkbox_is_the_one_in_its_labels_row(line, tmp_path):
+    source = shoot(checklist(NAMES))
+    path = write_needle(tmp_path, source, 2 * line, 2 * line + 1)
+    assert d2faster.locate(path, source.pixels).box == source.box(2 * line + 1)
+    reordered = shoot(checklist(NAMES[::-1], top=100), 3, dark=True)
+    (match,) = d2faster.locate_all(path, reordered.pixels)
+    assert_at(match, reordered.box(2 * (5 - line) + 1))
+
+
+@pytest.mark.parametrize("density", [2, 3])
+def test_of_a_needles_twins_the_nearest_to_its_recorded_place_wins(density, tmp_path):
+    path, screen = write_needle(tmp_path, shoot(checklist(NAMES)), 7), shoot(checklist(NAMES, top=68), density)
+    match = d2faster.locate(path, screen.pixels)
+    assert_at(match, screen.box(7))
+    assert not match.ambiguous
+    assert_at(d2faster.locate(path, screen.pixels, region=(0, 100 * density, 2000, 2000)), screen.box(7))
+    assert_at(d2faster.locate(path, screen.pixels, hint=screen.box(1)), screen.box(1))
+
+
+def test_a_needle_asks_for_the_same_state_unless_told_otherwise(tmp_path):
+    path, screen = write_needle(tmp_path, shoot(PAGE), TEXT), shoot(PAGE).pixels // 2
+    assert d2faster.explain(path, screen).rejected.cause == "state"
+    assert d2faster.locate(path, screen, same_state=False).state == "dimmed"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -125,6 +167,7 @@ def test_a_needle_needs_all_its_areas_and_clicks_its_point(needle):
         ('{"area": [{"xpos": 1}]}', "lacks 'ypos'"),
         (json.dumps({"area": [area((0, 0, 50, 50), type="ocr")]}), "no ocr"),
         (json.dumps({"area": [area((0, 0, 5000, 50))]}), "outside"),
+        (json.dumps({"area": [area((0, 0, 50, 50), click_point={"xpos": np.nan, "ypos": 3})]}), "click point"),
         (json.dumps({"area": [area((0, 0, 50, 50), click_point={"id": name}) for name in "ab"]}), "click_point"),
     ],
 )
@@ -164,3 +207,18 @@ def test_the_command_has_every_option(files, scene, tmp_path, capsys):
     status, result = run("--strict-colors", "--explain", "--draw", tmp_path / "why.png")
     assert (status, result["rejected"]["cause"]) == (1, "colors")
     assert Image.open(tmp_path / "why.png").height == 900
+
+
+def test_the_command_tells_states_and_likenesses(tmp_path, capsys):
+    images = {"wanted": shoot(page_of(button("Order 3381", 100)), 3).crop(0)}
+    images["veiled"] = shoot(page_of(button("Order 3381", 100))).pixels // 2
+    images["other"] = shoot(page_of(button("Order 3331", 100))).pixels
+    for name, pixels in images.items():
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+
+    def matches(screen, *options):
+        main(["locate", str(tmp_path / "wanted.png"), str(tmp_path / f"{screen}.png"), "--json", *options])
+        return [(match["state"], match["covered"]) for match in json.loads(capsys.readouterr().out)["matches"]]
+
+    assert (matches("veiled"), matches("veiled", "--same-state")) == ([("dimmed", False)], [])
+    assert (matches("other"), matches("other", "--loose")) == ([], [("same", False)])

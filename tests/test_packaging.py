@@ -23,7 +23,8 @@ def test_the_wheel_runs_outside_the_checkout_without_extras(tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
-    assert sum(path.stat().st_size for path in (site / "d2faster" / "weights").iterdir()) < 2_000_000
+    for model, limit in (("screen", 2_500_000), ("faster-d2net", 16_000_000)):
+        assert 0 < sum(path.stat().st_size for path in (site / "d2faster" / "weights").glob(f"{model}.*")) < limit
     environment = {**os.environ, "PYTHONPATH": str(site)}
     subprocess.run([sys.executable, "-c", PROGRAM, str(site)], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "d2faster-demo.png").is_file()

@@ -5,16 +5,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from screens import assert_at, painting
+from screens import assert_at, button, page_of, painting, shoot
 
 from d2faster import HogDetector, ImageIndex, Locator
+from d2faster.networks.model import Model
 from d2faster.restyle.style import Style
 
 STORED = Path(__file__).parent / "stored"
 
 
-def test_model_format_1(scene):
-    assert_at(Locator(STORED / "model-1.safetensors").locate(*scene[:2]), scene[2])
+@pytest.mark.parametrize("version", [1, 2])
+def test_model_formats(version, scene):
+    locator = Locator(STORED / f"model-{version}.safetensors")
+    match = locator.locate(*scene[:2])
+    assert_at(match, scene[2])
+    assert (match.recolored, match.state) == (True, "same")
+    assert locator.locate(shoot(page_of(button("Sign up", 140)), 3).crop(0), scene[1]) is None
+
+
+def test_model_format_1_decides_with_its_own_weights(scene, tmp_path):
+    model = Model.load(STORED / "model-1.safetensors")
+    model.calibration["output_bias"] -= 30
+    model.save(tmp_path / "doubtful.safetensors")
+    assert Locator(tmp_path / "doubtful.safetensors").explain(*scene[:2]).rejected.box.iou(scene[2]) > 0.8
 
 
 def test_index_format_1(tmp_path):

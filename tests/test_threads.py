@@ -6,8 +6,8 @@ import cv2
 import pytest
 
 from d2faster import cpu_quota
-from d2faster.features.models import OnnxGraph
-from d2faster.model_header import model_path
+from d2faster.models.header import model_path
+from d2faster.models.runtimes import OnnxRuntime
 
 ON_ONE_CORE = """
 import os
@@ -34,4 +34,4 @@ def test_onnx_runtime_gets_the_count_that_a_containers_quota_allows(monkeypatch,
     monkeypatch.setattr(cpu_quota, "LIMIT_FILE", tmp_path / "cpu.max")
     if limit:
         cpu_quota.LIMIT_FILE.write_text(f"{limit}\n")
-    assert OnnxGraph(model_path("screen", ".onnx")).session.get_session_options().intra_op_num_threads == count
+    assert OnnxRuntime(model_path("screen", ".onnx")).session.get_session_options().intra_op_num_threads == count

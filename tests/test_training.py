@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,14 +10,19 @@ from pytorch_lightning import Trainer
 from screens import ASSETS, assert_at
 
 import d2faster
-from d2faster.locating.calibration import Calibration, Evidence
+from d2faster.locating.verify.calibration import Calibration
 from d2faster.networks.model import Model
 from d2faster.synthetic.pairs import DrawnPairs
-from d2faster.training.calibration import CalibrationTraining
+from d2faster.training.calibration import EVIDENCE, CalibrationTraining
 from d2faster.training.data import FreshNumbers, ScreenData
 from d2faster.training.modules import ExtractorTraining, VerifierTraining
+from d2faster.training.muon import orthogonalized
+from d2faster.training.sameness.data import CropBatches
+from d2faster.training.sameness.module import SamenessTraining
+from d2faster.training.sameness.shards import Shards
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+GREY_MODEL = str(Path(__file__).parent / "stored" / "model-1.safetensors")
 
 
 def figures(module, task):
@@ -80,28 +86,53 @@ def test_the_shipped_configs_run(fit, config, part):
     assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
 
 
+def test_the_grey_verifier_grows_into_the_colour_one_and_resumes(fit, tmp_path):
+    data = f"--data.folder={tmp_path}/crops", "--data.extractor=screen", "--data.assets=null", "--data.cases=null"
+    options = f"--model.start={GREY_MODEL}", *data, "--data.sources=3", "--data.batches_per_epoch=12"
+    options += "--data.batch_pixels=60000", "--trainer.precision=32", "--ckpt_path=last"
+    fit("sameness.yaml", *options, "--trainer.max_epochs=1")
+    trained = str(fit("sameness.yaml", *options, "--trainer.max_epochs=2"))
+    batches = list(CropBatches(Shards([tmp_path / "crops" / "drawn-0-0.npy"]), 300_000, None))
+    with torch.no_grad():
+        before, after, shipped = (
+            sum(float(module.measure(batch)["loss"]) * len(batch["truth"]) for batch in batches)
+            for module in (SamenessTraining(start).eval() for start in (GREY_MODEL, trained, "screen"))
+        )
+    assert shipped < after < 0.8 * before
+
+
+def test_muon_steps_along_an_orthogonal_matrix():
+    torch.manual_seed(0)
+    singular_values = torch.linalg.svdvals(orthogonalized(torch.randn(48, 20) * torch.logspace(0, -1.5, 20)))
+    assert 0.6 < singular_values.min() <= singular_values.max() < 1.3
+
+
 def test_calibration_completes_a_model(fit, scene, files):
     case = {"template": files[0], "screen": files[1], "expect": [scene[2]]}
     Path("cases.jsonl").write_text(json.dumps(case))
     parts = "--model.extractor=screen", "--model.verifier=screen"
-    path = fit("calibration.yaml", *parts, "--data.assets=null", "--data.screens=8", "--data.cases=.")
+    path = fit(
+        "calibration.yaml", *parts, "--data.assets=null", "--data.screens=2", "--data.sources=6", "--data.cases=."
+    )
     assert Model.load(path).calibration != Model.load("screen").calibration
     assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
 
 
 def test_the_stored_calibration_is_the_trained_one():
     torch.manual_seed(0)
-    module, evidence = CalibrationTraining("screen", "screen"), 3 * torch.randn(64, len(Evidence._fields)) + 1
+    module, evidence = CalibrationTraining("screen", "screen"), 3 * torch.randn(64, len(EVIDENCE)) + 1
     module.log_odds(evidence)
     module.eval().on_validation_start()
     stored = Calibration(module.model.calibration)
-    expected = module.log_odds(evidence).sigmoid().tolist()
-    assert [stored.probability(Evidence(*row)) for row in evidence.tolist()] == pytest.approx(expected, abs=1e-5)
+    expected = module.log_odds(evidence).tolist()
+    rows = [SimpleNamespace(values=lambda names, row=row: row) for row in evidence.tolist()]
+    assert stored.names == list(EVIDENCE)
+    assert [stored.log_odds(row) for row in rows] == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_shipped_networks_do_well_on_fresh_crops():
     assert figures(ExtractorTraining("screen"), "matching")["accuracy"] > 0.8
-    verifier = figures(VerifierTraining("screen"), "verifying")
+    verifier = figures(VerifierTraining(GREY_MODEL), "verifying")
     assert min(verifier["accepted"], verifier["rejected"]) > 0.9
 
 

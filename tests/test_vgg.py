@@ -1,5 +1,8 @@
 import argparse
+import subprocess
+import sys
 
+import cv2
 import huggingface_hub
 import numpy as np
 import pytest
@@ -9,6 +12,8 @@ from screens import as_tensor, assert_at, painting
 from torch import nn
 
 import d2faster
+from d2faster.features.matching import mutual_nearest
+from d2faster.models.header import WEIGHTS_FOLDER
 from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.vgg import VggNetwork, cell_grid
 
@@ -115,7 +120,7 @@ def test_a_checkpoint_from_the_authors_script_states_its_mode(tmp_path):
     ("name", "repository"),
     [
         ("d2net", "timm/vgg16.tv_in1k"),
-        ("faster-d2net", "timm/vgg19.tv_in1k"),
+        ("faster-d2net:vgg19", "timm/vgg19.tv_in1k"),
         ("faster-d2net:vgg16", "timm/vgg16.tv_in1k"),
         ("d2net:timm/vgg16.other", "timm/vgg16.other"),
     ],
@@ -143,13 +148,32 @@ def test_weights_that_do_not_fit_are_refused(widths, cause, tmp_path):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_a_vgg_network_locates(device):
-    torch.manual_seed(0)
-    screen, box = painting(3, 160, 200), d2faster.Box(70, 50, 64, 56)
-    locator = d2faster.Locator("faster-d2net:random", device)
-    assert_at(locator.locate(box.crop(screen), screen), box)
-    assert locator.locate(box.crop(screen), painting(4, 160, 200)) is None
-    assert locator.locate(box.crop(screen), screen[:3, :3]) is None
+def test_the_shipped_faster_d2net_locates(scene, device):
+    locator = d2faster.Locator("faster-d2net", device)
+    assert_at(locator.locate(scene[0], scene[1][:500]), scene[2])
+    assert locator.locate(scene[0], painting(4, 160, 200)) is None
+    assert locator.locate(scene[0], scene[1][:3, :3]) is None
+
+
+def test_the_shipped_faster_d2net_matches_a_turned_and_shrunken_picture_as_its_graph_does():
+    first, matrix = painting(0, 160, 200), cv2.getRotationMatrix2D((100, 80), 15, 0.8)
+    graph, weights = (
+        d2faster.FeatureExtractor(model) for model in ("faster-d2net", WEIGHTS_FOLDER / "faster-d2net.safetensors")
+    )
+    own, other = graph.extract(first), graph.extract(cv2.warpAffine(first, matrix, (200, 160)))
+    pairs = mutual_nearest(own.descriptors, other.descriptors)
+    errors = np.linalg.norm(cv2.transform(own.points[None, pairs[:, 0]], matrix)[0] - other.points[pairs[:, 1]], axis=1)
+    assert len(pairs) > 40 and np.mean(errors < 3) > 0.75
+    np.testing.assert_allclose(weights.extract(first).keypoints[:30], own.keypoints[:30], atol=0.01)
+    assert set(d2faster.FeatureExtractor("faster-d2net", multiscale=True).extract(first).keypoints[:, 2]) == {0.5, 1, 2}
+
+
+def test_the_shipped_faster_d2net_needs_no_pytorch():
+    program = (
+        "import sys, numpy, d2faster; d2faster.Locator('faster-d2net');"
+        "d2faster.FeatureExtractor('faster-d2net').extract(numpy.eye(40)); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @needs_gpu

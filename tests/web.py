@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import selenium.webdriver
 from PIL import Image
 
 from d2faster import Box
@@ -28,14 +27,15 @@ def program(name):
 
 def chrome(*flags, **experimental):
     """Selenium's driver."""
-    options = selenium.webdriver.ChromeOptions()
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
     as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     for flag in ["--headless", "--window-size=600,700", *QUIET_CHROMIUM, *as_root, *flags]:
         options.add_argument(flag)
     for name, value in experimental.items():
         options.add_experimental_option(name, value)
-    return selenium.webdriver.Chrome(options, selenium.webdriver.ChromeService(program("chromedriver")))
+    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
 
 
 @dataclass

@@ -11,7 +11,7 @@ from d2faster.geometry import Array, Box, bounds
 from d2faster.images import to_grey
 
 FRAMED = ("button", "row", "input")
-LEAST_CONTRAST = 40
+MIN_CONTRAST = 40
 
 
 class Widget(NamedTuple):
@@ -41,7 +41,7 @@ class Capture:
         if not widget.whole or box.intersection(bounds(self.pixels)) != box or min(box[2:]) < 14 * self.density:
             return False
         inside = widget.box.padded(-round(2 * self.density) * (widget.kind in FRAMED)).crop(self.pixels)
-        return bool(inside.size and np.ptp(to_grey(inside)) >= LEAST_CONTRAST)
+        return bool(inside.size and np.ptp(to_grey(inside)) >= MIN_CONTRAST)
 
 
 def cases(rng: Random, source: Capture, screen: Capture, group: str, count: int) -> Iterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from d2faster.hog.descriptor import block_map
 from d2faster.hog.settings import HogSettings
 from d2faster.hog.windows import Window
 from d2faster.images import load_image, to_grey
-from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
+from d2faster.models.header import DEFAULT_MODEL, MATCHING_KEYPOINTS
 from d2faster.resampling import warp
 
 SIZES = (640, 480), (1080, 1920)

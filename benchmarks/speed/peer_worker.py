@@ -10,6 +10,7 @@ import cv2
 from benchmarks import peers
 from benchmarks.timing import median_seconds
 from d2faster import Box
+from d2faster.cases import Case
 from d2faster.geometry import Array
 from d2faster.hog.detector import STEP
 from d2faster.images import load_image
@@ -25,11 +26,11 @@ def people(image: Array) -> Callable[[], object]:
 def airtest(template: Array, screen: Array, source: Array) -> Callable[[], object]:
     x, y = cv2.minMaxLoc(cv2.matchTemplate(source, template, cv2.TM_SQDIFF))[2]
     locate = peers.airtest((source.shape[1], len(source)), Box(x, y, template.shape[1], len(template)))
-    return partial(locate, template, screen)
+    return partial(locate, Case(template, screen, []))
 
 
 def pyscreeze(template: Array, screen: Array, _: Array) -> Callable[[], object]:
-    return partial(peers.pyscreeze, template, screen)
+    return partial(peers.pyscreeze, Case(template, screen, []))
 
 
 PEERS: dict[str, Callable[..., Callable[[], object]]] = {"Airtest": airtest, "PyScreeze": pyscreeze, "OpenCV 4": people}

@@ -7,31 +7,41 @@ from d2faster.automation.opencv_arrays import from_bgr
 from d2faster.errors import D2FasterError
 from d2faster.geometry import Array, Box
 from d2faster.locating.locator import Locator, default_locator
-from d2faster.locating.match import Match
-from d2faster.locating.template import Template
+from d2faster.locating.query.template import Template
+from d2faster.locating.results import Match
 
-INSTALL = 'pip install . airtest "opencv-python-headless==4.6.0.66"'
+DEFAULT_THRESHOLD = 0.7  # Airtest's
 
 
 def install(locator: Locator | None = None) -> None:
     """Replace the matching behind every Airtest `Template`, whatever a script sets `ST.CVSTRATEGY` to.
 
-    Thresholds are ignored, since they are correlations. `rgb=True` means `strict_colors`.
+    A threshold below Airtest's default means `loose`, and `rgb=True` means `strict_colors`.
     """
     try:
         from airtest.core import cv
         from airtest.core.helper import G, logwrap
     except ModuleNotFoundError as error:
-        raise D2FasterError(f"Airtest is not installed: run {INSTALL} in the d2faster checkout") from error
+        raise D2FasterError(
+            "Airtest is not installed: run pip install airtest, then pip install . again in the d2faster checkout"
+        ) from error
     chosen = locator or default_locator()
 
     def look_up(recorded: Any, screen: Array, every: bool) -> list[dict[str, Any]]:
         # The file keeps the transparency that Airtest's reader drops.
-        template = Template(recorded.filepath if Path(recorded.filepath).is_file() else from_bgr(recorded._imread()))
-        hint = _recorded_place(recorded, template, screen)
-        result = chosen.explain(template, from_bgr(screen), every=every, strict_colors=recorded.rgb, hint=hint)
+        image = recorded.filepath if Path(recorded.filepath).is_file() else from_bgr(recorded._imread())
+        template = Template(image, allow_flat=True)
+        result = chosen.explain(
+            template,
+            from_bgr(screen),
+            every=every,
+            strict_colors=recorded.rgb,
+            loose=recorded.threshold < DEFAULT_THRESHOLD,
+            hint=_recorded_place(recorded, template, screen),
+        )
         G.LOGGING.debug("d2faster: %s", result.reason)
-        return [_as_result(match) for match in result.matches]
+        # Airtest lists by falling confidence. Rounding keeps twins in reading order, as its own equal scores do.
+        return [_as_result(match) for match in sorted(result.matches, key=_confidence, reverse=True)]
 
     def _cv_match(self: Any, screen: Array) -> dict[str, Any] | None:  # the report finds its box by this name
         return next(iter(look_up(self, screen, every=False)), None)
@@ -50,11 +60,18 @@ def _recorded_place(recorded: Any, template: Template, screen: Array) -> Box | N
     height, width = screen.shape[:2]
     scale = min(width, height) / min(recorded.resolution)
     x, y = (side / 2 + share * width for side, share in zip((width, height), recorded.record_pos, strict=True))
-    down, across = (scale * side / 2 for side in template.grey.shape)
+    down, across = (scale * side / 2 for side in template.pixels.shape[:2])
     return Box.from_edges(x - across, y - down, x + across, y + down)
+
+
+def _confidence(match: Match) -> float:
+    """1 for identical pixels. A twin in other colours or another state comes after those that look as recorded."""
+    if match.score == 1:
+        return 1.0
+    return round(min(match.score, 0.99) - 0.02 * (match.recolored or match.state != "same" or match.covered), 2)
 
 
 def _as_result(match: Match) -> dict[str, Any]:
     box = match.box
     corners = (box.x, box.y), (box.x, box.bottom), (box.right, box.bottom), (box.right, box.y)
-    return {"result": match.target, "rectangle": corners, "confidence": match.score}
+    return {"result": match.target, "rectangle": corners, "confidence": _confidence(match)}

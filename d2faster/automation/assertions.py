@@ -2,12 +2,13 @@
 
 from typing_extensions import Unpack
 
+from d2faster.automation.failures import NotFoundError, StillVisibleError
 from d2faster.automation.screen import Screen, check_keywords, refuse_black
-from d2faster.errors import NotFoundError, StillVisibleError
 from d2faster.images import ImageSource
-from d2faster.locating.locator import Options, explain
-from d2faster.locating.match import Match
-from d2faster.locating.template import Templates
+from d2faster.locating.locator import explain
+from d2faster.locating.query.options import Options
+from d2faster.locating.query.template import Templates
+from d2faster.locating.results import Match
 
 
 def assert_visible(

@@ -6,9 +6,9 @@ from typing import Any
 
 from d2faster.automation.opencv_arrays import from_bgr
 from d2faster.errors import D2FasterError, needs_extra
-from d2faster.images import Picture, load_picture, name_of
+from d2faster.images import DecodedImage, decode_image, name_of
 from d2faster.locating.locator import Locator, default_locator
-from d2faster.locating.template import Template
+from d2faster.locating.query.template import Template
 
 
 def install(locator: Locator | None = None) -> None:
@@ -33,7 +33,7 @@ def install(locator: Locator | None = None) -> None:
         area = [int(value) for value in region] if region else None
         needle, haystack = _read(needleImage, "template"), _read(haystackImage, "screen")
         try:
-            template = Template(needle, name=name_of(needleImage, "template"))
+            template = Template(needle, name=name_of(needleImage, "template"), allow_flat=True)
             result = chosen.explain(template, haystack, every=limit != 1, region=area, strict_colors=strict)
         except D2FasterError as error:
             raise ValueError(str(error)) from error
@@ -44,9 +44,9 @@ def install(locator: Locator | None = None) -> None:
     pyscreeze.locateAll = locateAll
 
 
-def _read(image: Any, role: str) -> Picture:
+def _read(image: Any, role: str) -> DecodedImage:
     """With the errors that PyScreeze's callers catch."""
     try:
-        return load_picture(from_bgr(image), role)
+        return decode_image(from_bgr(image), role)
     except D2FasterError as error:
         raise (OSError if isinstance(image, str | os.PathLike) else TypeError)(str(error)) from error

@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
-from d2faster.automation.report import Entry, Section, describe, write_report
-from d2faster.locating.explanation import Explanation
+from d2faster.automation.report import ReportRow, Section, describe, write_report
 from d2faster.locating.locator import observers
+from d2faster.locating.results import Explanation
 
 
 class Recorder:
@@ -17,7 +17,7 @@ class Recorder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.sections: dict[str, Section] = {}
-        self.entries: list[Entry] = []
+        self.entries: list[ReportRow] = []
         self.latest: Explanation | None = None
         self.repeats = 0
         observers.append(self._observe)

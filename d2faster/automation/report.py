@@ -9,10 +9,10 @@ from typing import TypedDict
 from d2faster.files import write_atomically
 from d2faster.geometry import Array
 from d2faster.images import encode_image
-from d2faster.locating.explanation import Explanation
+from d2faster.locating.results import Explanation
 from d2faster.resampling import rescale
 
-MOST_PIXELS = 800_000  # in a picture
+MAX_PIXELS = 800_000  # in a picture
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
 body { margin: 2rem auto; max-width: 76rem; padding: 0 1rem }
@@ -26,7 +26,7 @@ small { overflow-wrap: anywhere }
 """
 
 
-class Entry(TypedDict):
+class ReportRow(TypedDict):
     """Plain values, so that it can cross processes. Pictures are base64 JPEG."""
 
     name: str
@@ -46,12 +46,12 @@ class Section:
 
     title: str
     outcome: str = "passed"
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ReportRow] = field(default_factory=list)
 
 
-def describe(result: Explanation, polls: int = 1) -> Entry:
+def describe(result: Explanation, polls: int = 1) -> ReportRow:
     screen, nearest = result.marked_screen(), result.nearest
-    return Entry(
+    return ReportRow(
         name=result.template.name,
         template=_encoded(result.template.pixels),
         screen=_encoded(screen),
@@ -86,7 +86,7 @@ def _section(section: Section) -> str:
     )
 
 
-def _row(entry: Entry) -> str:
+def _row(entry: ReportRow) -> str:
     verdict = "found" if entry["found"] else "missed"
     polls = f" ({entry['polls']} polls)" * (entry["polls"] > 1)
     return (
@@ -101,5 +101,5 @@ def _image(data: str, description: str) -> str:
 
 
 def _encoded(pixels: Array) -> str:
-    factor = min(1, (MOST_PIXELS / pixels[..., 0].size) ** 0.5, 16_000 / max(pixels.shape))
+    factor = min(1, (MAX_PIXELS / pixels[..., 0].size) ** 0.5, 16_000 / max(pixels.shape))
     return base64.b64encode(encode_image(rescale(pixels, factor)[0], "JPEG")).decode()

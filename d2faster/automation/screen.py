@@ -12,16 +12,17 @@ from weakref import WeakKeyDictionary
 from typing_extensions import Unpack
 
 from d2faster.automation.drivers import driver_for
-from d2faster.errors import AmbiguousError, CaptureError, D2FasterError, ImageError, NotFoundError, StillVisibleError
+from d2faster.automation.failures import AmbiguousError, NotFoundError, StillVisibleError
+from d2faster.errors import CaptureError, D2FasterError, ImageError
 from d2faster.geometry import Box, visible_part
-from d2faster.images import Picture, load_picture, save_image
-from d2faster.locating.explanation import Explanation
-from d2faster.locating.locator import Locator, Options, default_locator
-from d2faster.locating.match import Match
-from d2faster.locating.template import Template, Templates, as_templates, checked_offset
+from d2faster.images import DecodedImage, decode_image, save_image
+from d2faster.locating.locator import Locator, default_locator
+from d2faster.locating.query.options import Options
+from d2faster.locating.query.template import Template, Templates, as_templates, checked_offset
+from d2faster.locating.results import Explanation, Match
 
 BLACK = 3  # grey levels
-LEAST_SIDE = 16  # pixels
+MIN_SIDE = 16  # pixels
 SYSTEM_BARS = 0.1  # of the height, above and below; they stay visible over an app that forbids screenshots
 SAME_PLACE = 0.9  # IoU
 
@@ -55,13 +56,13 @@ class Screen:
         self._bounds: Box | None = None  # of the last capture
         self._template_of: WeakKeyDictionary[Match, Template] = WeakKeyDictionary()
 
-    def capture(self) -> Picture:
+    def capture(self) -> DecodedImage:
         try:
-            picture = load_picture(self.driver.capture(), "capture")
+            picture = decode_image(self.driver.capture(), "capture")
         except ImageError as error:
             raise CaptureError(str(error)) from error
         _, _, width, height = picture.bounds
-        if min(width, height) < LEAST_SIDE:
+        if min(width, height) < MIN_SIDE:
             raise CaptureError(f"the capture: is only {width}x{height} pixels; the window may be minimised")
         self._bounds = picture.bounds
         return picture
@@ -188,7 +189,7 @@ def check_keywords(options: Mapping[str, object]) -> None:
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}; a look-up's options are {known}")
 
 
-def refuse_black(picture: Picture) -> None:
+def refuse_black(picture: DecodedImage) -> None:
     _, _, width, height = picture.bounds
     bar = round(SYSTEM_BARS * height)
     if picture.pixels("L", Box(0, bar, width, height - 2 * bar)).max() <= BLACK:

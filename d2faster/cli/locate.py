@@ -1,7 +1,7 @@
 """Find a template in screenshots."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from d2faster.cli.options import add_model
 from d2faster.errors import D2FasterError
 
 if TYPE_CHECKING:
-    from d2faster.locating.explanation import Explanation
+    from d2faster.locating.results import Explanation
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     for name, purpose in (("--region", "search only here"), ("--hint", "where it was last seen")):
         parser.add_argument(name, type=int, nargs=4, metavar=("X", "Y", "W", "H"), help=purpose)
     parser.add_argument("--strict-colors", action="store_true", help="refuse a match in other colours")
+    parser.add_argument(
+        "--same-state",
+        action=BooleanOptionalAction,
+        help="refuse a highlighted or dimmed match of a plain template, and the reverse (the default for needles)",
+    )
+    parser.add_argument("--loose", action="store_true", help="ask only for an overall likeness, for things that move")
     parser.add_argument("--offset", type=float, nargs=2, metavar=("DX", "DY"), help="of the tap, in template pixels")
     parser.add_argument("--click-point", metavar="ID", help="which of a needle's click points to tap")
     parser.add_argument("--explain", action="store_true", help="add a miss's nearest candidate to --json and --draw")
@@ -41,12 +47,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from d2faster.images import save_image
     from d2faster.locating.locator import Locator
-    from d2faster.locating.template import Template
+    from d2faster.locating.query.options import Options
+    from d2faster.locating.query.template import Template
 
     names = [options.template, *options.alternatives]
     needles = [Path(name).with_suffix(".png") for name in names if name.lower().endswith(".json")]
     templates = [Template(name, click_point=options.click_point) for name in names]
-    settings = {name: getattr(options, name) for name in ("region", "strict_colors", "hint", "offset")}
+    settings = {name: getattr(options, name) for name in Options.__annotations__}
     locator = Locator(options.model, options.device)
 
     def answer(screen: str, picture: Path | None) -> bool:
@@ -66,6 +73,8 @@ def describe(screen: str, result: "Explanation") -> str:
         notes = {
             f"tap {match.target}": match.target != match.center,
             "recolored": match.recolored,
+            match.state: match.state != "same",
+            "covered": match.covered,
             "ambiguous": match.ambiguous and len(result.matches) == 1,
             f"matched {result.templates[match.template_index].name}": len(result.templates) > 1,
         }

@@ -9,7 +9,7 @@ from d2faster.cli import restyle
 from d2faster.cli.options import add_extractor, extractor
 from d2faster.cli.status import FOUND, NOT_FOUND
 from d2faster.files import refuse_overwriting
-from d2faster.model_header import MATCHING_KEYPOINTS
+from d2faster.models.header import MATCHING_KEYPOINTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.models.header import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from d2faster.features.keypoints import FeatureExtractor

@@ -15,7 +15,7 @@ from d2faster.features.classic import available
 from d2faster.features.two_views import match, open_extractor
 from d2faster.geometry import Array, bounds, transfer_errors, transform_points
 from d2faster.images import image_files, load_image
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.models.header import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from d2faster.restyle.restyler import Restyler, Target

@@ -8,45 +8,51 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from d2faster.cases import OUTCOMES, Case, Outcome
 from d2faster.errors import D2FasterError
 from d2faster.files import read_text
-from d2faster.geometry import Array, Box, bounds
-from d2faster.images import load_image
+from d2faster.geometry import Box
+from d2faster.images import decode_image, load_image
 
 CASES_FILE = "cases.jsonl"
-LEAST_IOU = 0.5
-Method = Callable[[Array, Array], Box | None]
-"""From an RGB template and an RGB screen to a box."""
-Verdict = Literal["right", "missed", "wrong"]
-VERDICTS: tuple[Verdict, ...] = ("right", "missed", "wrong")
+OPTIONS = ("strict_colors", "same_state", "loose")
+Method = Callable[[Case], Box | None]
 
 
 @dataclass(frozen=True)
-class Case:
+class ListedCase:
+    """A line of the cases file. Its images are read when they are needed."""
+
     name: str
     group: str
     source: Path
     box: Box | None  # the template's place in the source; None if it is the whole file
     screen: Path
     expected: list[Box]
+    options: dict[str, bool]
 
-    def images(self) -> tuple[Array, Array]:
-        source = load_image(self.source, "RGB")
-        if self.box and self.box.intersection(bounds(source)) != self.box:
+    def load(self) -> Case:
+        source = decode_image(self.source)
+        if self.box and self.box.intersection(source.bounds) != self.box:
             raise D2FasterError(f"case {self.name}: its box reaches outside {self.source}")
-        return (self.box.crop(source) if self.box else source), load_image(self.screen, "RGB")
+        template = source.pixels("RGB", self.box)
+        if source.opacity is not None:
+            template = np.dstack([template, (self.box or source.bounds).crop(source.opacity)])
+        return Case(template, load_image(self.screen, "RGB"), self.expected, self.group, self.options)
 
 
-class Outcome(NamedTuple):
-    case: Case
+class Result(NamedTuple):
+    case: ListedCase
     found: Box | None
-    verdict: Verdict
+    verdict: Outcome
     seconds: float
 
 
-def read_cases(folder: Path) -> list[Case]:
+def read_cases(folder: Path) -> list[ListedCase]:
     path = folder / CASES_FILE if folder.is_dir() else folder
     cases = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
@@ -62,13 +68,17 @@ def read_cases(folder: Path) -> list[Case]:
     return cases
 
 
-def _case(fields: dict[str, Any], folder: Path, default_name: str) -> Case:
+def _case(fields: dict[str, Any], folder: Path, default_name: str) -> ListedCase:
     cropped = "template" not in fields
     source, screen = (
         folder / fields[key].replace("\\", "/") for key in ("source" if cropped else "template", "screen")
     )
     name, group = str(fields.get("id", default_name)), str(fields.get("group", ""))
-    return Case(name, group, source, _box(fields["box"]) if cropped else None, screen, [*map(_box, fields["expect"])])
+    options = {option: fields[option] for option in OPTIONS if option in fields}
+    if not all(isinstance(value, bool) for value in options.values()):
+        raise ValueError(f"{', '.join(options)} must be true or false")
+    box = _box(fields["box"]) if cropped else None
+    return ListedCase(name, group, source, box, screen, [*map(_box, fields["expect"])], options)
 
 
 def _box(values: Any) -> Box:
@@ -77,44 +87,37 @@ def _box(values: Any) -> Box:
     return Box(*map(round, values))
 
 
-def judge(found: Box | None, expected: list[Box]) -> Verdict:
-    """At this IoU, a tap on the middle of the found box also lands inside the true one."""
-    if found is None:
-        return "missed" if expected else "right"
-    return "right" if any(found.iou(truth) >= LEAST_IOU for truth in expected) else "wrong"
-
-
-def run_case(method: Method, case: Case) -> Outcome:
+def run_case(method: Method, listed: ListedCase) -> Result:
     """Reading the files is not timed."""
-    template, screen = case.images()
+    case = listed.load()
     start = time.perf_counter()
     try:
-        found = method(template, screen)
+        found = method(case)
     except D2FasterError as error:
-        raise D2FasterError(f"case {case.name}: {error}") from error
-    return Outcome(case, found, judge(found, case.expected), time.perf_counter() - start)
+        raise D2FasterError(f"case {listed.name}: {error}") from error
+    return Result(listed, found, case.judge(found), time.perf_counter() - start)
 
 
-def summarize(outcomes: list[Outcome]) -> dict[str, Any]:
+def summarize(results: list[Result]) -> dict[str, Any]:
     """Percentages and the median time, over all cases and for each group, and the cases that failed."""
     groups = defaultdict(list)
-    for outcome in outcomes:
-        groups[outcome.case.group].append(outcome)
+    for result in results:
+        groups[result.case.group].append(result)
     return {
-        **_figures(outcomes),
+        **_figures(results),
         "groups": {name: _figures(members) for name, members in sorted(groups.items()) if name},
         "failures": [
-            {"id": outcome.case.name, "verdict": outcome.verdict, "found": outcome.found}
-            for outcome in outcomes
-            if outcome.verdict != "right"
+            {"id": result.case.name, "verdict": result.verdict, "found": result.found}
+            for result in results
+            if result.verdict != "right"
         ],
     }
 
 
-def _figures(outcomes: list[Outcome]) -> dict[str, float]:
-    verdicts = [outcome.verdict for outcome in outcomes]
+def _figures(results: list[Result]) -> dict[str, float]:
+    verdicts = [result.verdict for result in results]
     return {
-        "cases": len(outcomes),
-        **{verdict: round(100 * verdicts.count(verdict) / len(outcomes), 1) for verdict in VERDICTS},
-        "median_ms": round(1000 * statistics.median(outcome.seconds for outcome in outcomes), 1),
+        "cases": len(results),
+        **{verdict: round(100 * verdicts.count(verdict) / len(results), 1) for verdict in OUTCOMES},
+        "median_ms": round(1000 * statistics.median(result.seconds for result in results), 1),
     }

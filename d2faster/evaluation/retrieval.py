@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from d2faster.errors import D2FasterError
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
-from d2faster.images import load_image, load_picture
+from d2faster.images import decode_image, load_image
 from d2faster.resampling import rescale
 from d2faster.retrieval.description import Description
 from d2faster.retrieval.index import ImageIndex
@@ -34,7 +34,7 @@ TOP = 4
 
 def edited_copy(rng: Random, original: Path, edit: str, background: Path, side: float = BACKGROUND_SIDE) -> Array:
     """The original, without its transparent parts, edited and pasted on a background of `side` times its size."""
-    picture = load_picture(original)
+    picture = decode_image(original)
     pixels = picture.pixels("RGB")
     cutout = np.dstack(
         [pixels, np.full(pixels.shape[:2], 255, np.uint8) if picture.opacity is None else picture.opacity]

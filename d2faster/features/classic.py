@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from d2faster.errors import D2FasterError, check_choice
-from d2faster.features.extractor import LEAST_SIDE
+from d2faster.features.dense import MIN_SIDE
 from d2faster.features.keypoints import Features
 from d2faster.geometry import Array, transform_points
 from d2faster.images import ImageSource, load_image
@@ -17,7 +17,7 @@ from d2faster.resampling import rescale
 Classic = Literal["sift", "orb", "brisk", "akaze", "surf"]
 UNAVAILABLE = {"surf": "is patented, so no free build of OpenCV has it; sift is the nearest"}
 NOT_IN_THIS_BUILD = f"is not in OpenCV {cv2.__version__}; version 4 has it"
-MOST_KEYPOINTS = 8192
+MAX_KEYPOINTS = 8192
 SIFT_CONTRAST = 0.01  # a quarter of OpenCV's, so that faint images have keypoints too; the best are kept
 
 
@@ -51,7 +51,7 @@ class ClassicExtractor:
 
     def __init__(self, name: str, top_k: int | None = None, max_edge: int = 1600) -> None:
         check_choice("features", name, Classic)
-        self.name, self.count, self.max_edge = name, top_k or MOST_KEYPOINTS, max_edge
+        self.name, self.count, self.max_edge = name, top_k or MAX_KEYPOINTS, max_edge
         if not available(name):
             raise D2FasterError(f"{name}: {UNAVAILABLE.get(name, NOT_IN_THIS_BUILD)}")
 
@@ -71,7 +71,7 @@ class ClassicExtractor:
         detector = (
             cv2.ORB.create(self.count, edgeThreshold=16) if self.name == "orb" else _detector_class(self.name).create()
         )
-        found, packed = detector.detectAndCompute(grey, None) if min(grey.shape) >= LEAST_SIDE else ((), None)
+        found, packed = detector.detectAndCompute(grey, None) if min(grey.shape) >= MIN_SIDE else ((), None)
         if not found:
             return _as_array(()), np.zeros((0, 8), np.float32)
         best = np.argsort([-point.response for point in found])[: self.count]

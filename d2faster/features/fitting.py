@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
-from d2faster.geometry import Array
+from d2faster.geometry import Array, transfer_errors
 
-LEAST_POINTS_FOR_HOMOGRAPHY = 12
-LEAST_SPREAD = 2  # the points' thickness, in units of the inlier threshold
+MIN_POINTS_FOR_HOMOGRAPHY = 12
+MIN_SPREAD = 2  # the points' thickness, in units of the inlier threshold
+MIN_GAIN = 1.15  # that a homography must explain over a simpler fit
 SCALES = np.exp(np.linspace(-0.18, 0.18, 7)).astype(np.float32)
 SEEDS = 6
 
@@ -16,12 +17,32 @@ def thickness(points: Array) -> float:
     return float(abs(np.linalg.eigvalsh(np.cov(points.T))[0]) ** 0.5)
 
 
+def fixes_a_plane(points: Array, threshold: float) -> bool:
+    """False if the points are too few, or too nearly collinear, to fix a homography."""
+    return len(points) >= MIN_POINTS_FOR_HOMOGRAPHY and thickness(points) >= MIN_SPREAD * threshold
+
+
 def fit_homography(source: Array, target: Array, threshold: float) -> Array | None:
-    """MAGSAC's homography, or None if the points are too few or too nearly collinear to fix one."""
-    if len(source) < LEAST_POINTS_FOR_HOMOGRAPHY or thickness(source) < LEAST_SPREAD * threshold:
+    """MAGSAC's homography, or None if the points fix none."""
+    if not fixes_a_plane(source, threshold):
         return None
     matrix: Array | None = cv2.findHomography(source, target, cv2.USAC_MAGSAC, threshold, maxIters=200)[0]
     return matrix
+
+
+def with_perspective(
+    simpler: Array, source: Array, target: Array, threshold: float, weights: Array | None = None, gain: float = MIN_GAIN
+) -> Array:
+    """A homography if one explains clearly more, and else `simpler` itself, which strays less beyond the points."""
+    weights = np.ones(len(source)) if weights is None else weights
+
+    def explained(matrix: Array) -> float:
+        return float(weights @ agreement(transfer_errors(matrix, source, target), threshold))
+
+    if (needed := gain * explained(simpler)) > weights.sum():
+        return simpler
+    homography = fit_homography(source, target, threshold)
+    return homography if homography is not None and explained(homography) >= needed else simpler
 
 
 def fit_similarity(source: Array, target: Array, threshold: float, iterations: int) -> Array | None:

@@ -9,16 +9,16 @@ from typing import Protocol
 import numpy as np
 
 from d2faster.errors import D2FasterError, ModelError, needs_extra
-from d2faster.features.extractor import LEAST_SIDE, as_batch
-from d2faster.features.models import OnnxGraph, onnx_path
+from d2faster.features.dense import MIN_SIDE, as_batch
 from d2faster.geometry import Array, transform_points
 from d2faster.images import ImageSource, load_image
-from d2faster.model_header import DEFAULT_MODEL, KEYPOINT_OUTPUTS, ExtractorHeader
+from d2faster.models.header import DEFAULT_MODEL, KEYPOINT_OUTPUTS, ExtractorHeader, model_path
+from d2faster.models.runtimes import OnnxRuntime, onnx_path
 from d2faster.resampling import rescale
 
 D2_SCALES = (0.5, 1, 2)
 SCREEN_SCALES = tuple(2 ** (-step / 3) for step in range(7))  # its descriptors bear the 12% between steps
-MOST_PIXELS = 20_000_000  # at the largest scale; a VGG network needs 600 bytes for each
+MAX_PIXELS = 20_000_000  # at the largest scale; a VGG network needs 600 bytes for each
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class Features:
         return self.keypoints[:, :2]
 
 
-class KeypointGraph(Protocol):
+class KeypointRuntime(Protocol):
     """A keypoint graph in any runtime."""
 
     @property
     def fingerprint(self) -> str: ...
 
-    def __call__(self, images: Array) -> list[Array]: ...
+    def __call__(self, images: Array, /) -> list[Array]: ...
 
 
 class FeatureExtractor:
@@ -73,15 +73,17 @@ class FeatureExtractor:
         max_sum_edges: int = 2800,
         relu: bool = True,
     ) -> None:
-        if min(max_edge, max_sum_edges // 2) < LEAST_SIDE or (top_k is not None and top_k < 1):
-            raise D2FasterError(f"top_k must be at least 1, and the size limits at least {LEAST_SIDE} pixels a side")
+        if min(max_edge, max_sum_edges // 2) < MIN_SIDE or (top_k is not None and top_k < 1):
+            raise D2FasterError(f"top_k must be at least 1, and the size limits at least {MIN_SIDE} pixels a side")
+        if model == "faster-d2net" and (multiscale or not relu):  # its exported graph has neither
+            model = model_path(model, ".safetensors")
         self._graph, header = _open(model, device, relu)
         small = header.architecture == "screen"
         multiscale = small if multiscale is None else multiscale
         self._scales: Sequence[float] = (SCREEN_SCALES if small else D2_SCALES) if multiscale else (1,)
         self._top_k, self._max_edge, self._max_sum_edges = top_k, max_edge, max_sum_edges
         self._fused = multiscale and not small
-        if self._fused and isinstance(self._graph, OnnxGraph):
+        if self._fused and isinstance(self._graph, OnnxRuntime):
             raise ModelError(f"{model}: D2-Net's pyramid needs the model file, not an exported graph")
 
     @property
@@ -97,15 +99,15 @@ class FeatureExtractor:
     def extract(self, image: ImageSource) -> Features:
         pixels = load_image(image, "RGB")
         (height, width), factor = pixels.shape[:2], self.factor(pixels)
-        if height * width * (factor * max(self._scales)) ** 2 > MOST_PIXELS:
-            raise D2FasterError(f"the network would get more than {MOST_PIXELS:,} pixels; lower max_edge")
-        scales = [scale for scale in self._scales if min(height, width) * factor * scale >= LEAST_SIDE]
+        if height * width * (factor * max(self._scales)) ** 2 > MAX_PIXELS:
+            raise D2FasterError(f"the network would get more than {MAX_PIXELS:,} pixels; lower max_edge")
+        scales = [scale for scale in self._scales if min(height, width) * factor * scale >= MIN_SIDE]
         if self._fused and scales:
             levels = [self._level(pixels, factor, 1, scales)]
         else:
             levels = [self._level(pixels, factor, scale) for scale in scales]
         if not levels:  # too small to show anything, but the arrays keep their shapes
-            levels = [[part[:0] for part in self._level(np.zeros((LEAST_SIDE, LEAST_SIDE, 3), np.uint8), 1, 1)]]
+            levels = [[part[:0] for part in self._level(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8), 1, 1)]]
         keypoints, scores, descriptors = map(np.concatenate, zip(*levels, strict=True))
         best = np.argsort(-scores, kind="stable")[: self._top_k]
         return Features(keypoints[best], scores[best], descriptors[best], (width, height), 1 / factor)
@@ -120,9 +122,9 @@ class FeatureExtractor:
         return [keypoints, scores, descriptors]
 
 
-def _open(model: str | Path, device: str, relu: bool) -> tuple[KeypointGraph, ExtractorHeader]:
+def _open(model: str | Path, device: str, relu: bool) -> tuple[KeypointRuntime, ExtractorHeader]:
     if path := onnx_path(model, device, ".keypoints.onnx"):
-        graph = OnnxGraph(path)
+        graph = OnnxRuntime(path)
         if graph.header.extractor is None or graph.outputs != KEYPOINT_OUTPUTS:
             raise ModelError(f"{path}: not a keypoint graph; export it without --dense")
         return graph, graph.header.extractor

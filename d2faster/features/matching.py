@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from d2faster.features.extractor import FeatureMap
+from d2faster.features.dense import FeatureMap
 from d2faster.geometry import Array
 
 PREFERENCE_FOR_NEAR = 0.012  # similarity given up for each squared cell of distance, since strokes repeat

@@ -6,22 +6,22 @@ from functools import cache
 import cv2
 import numpy as np
 
-from d2faster.features.extractor import Extractor, FeatureMap
-from d2faster.features.fitting import agreement, fit_homography
+from d2faster.features.dense import DenseExtractor, FeatureMap
+from d2faster.features.fitting import fixes_a_plane, with_perspective
 from d2faster.features.matching import parabola
-from d2faster.features.models import load_model
 from d2faster.geometry import Array, transfer_errors, transform_points
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.models.header import DEFAULT_MODEL
+from d2faster.models.runtimes import load_model
 from d2faster.resampling import rectify, rescale
 
 WORKING_AREA = 300_000  # pixels
 PATCH, RADIUS = 6, 3  # cells
-LEAST_SHARPNESS = 0.01
+MIN_SHARPNESS = 0.01
 THRESHOLD = 2.0  # working pixels
 ROUNDS = 3
-LEAST_PATCHES, LEAST_SHARE = 10, 0.12  # of the patches that agree; by chance, some 4% do
+MIN_PATCHES, MIN_SHARE = 10, 0.12  # of the patches that agree; by chance, some 4% do
 SURE_SHARE = 0.7
-LEAST_GAIN = 1.1  # that a homography must explain over an affine map
+MIN_GAIN = 1.1  # that a homography must explain over an affine map
 
 
 def refined(first: Array, second: Array, guesses: Iterable[Array]) -> Array | None:
@@ -30,7 +30,7 @@ def refined(first: Array, second: Array, guesses: Iterable[Array]) -> Array | No
     features, best, most = _extractor().describe(small), None, 0
     for guess in guesses:
         matrix, agreeing, total = _settled(first, to_small @ guess, features, (small.shape[1], small.shape[0]))
-        if agreeing > most and agreeing >= LEAST_PATCHES + LEAST_SHARE * total:
+        if agreeing > most and agreeing >= MIN_PATCHES + MIN_SHARE * total:
             best, most = np.linalg.inv(to_small) @ matrix, agreeing
             if agreeing >= SURE_SHARE * total:
                 break
@@ -51,7 +51,7 @@ def _settled(first: Array, matrix: Array, target: FeatureMap, size: tuple[int, i
 
 
 @cache
-def _extractor() -> Extractor:
+def _extractor() -> DenseExtractor:
     return load_model(DEFAULT_MODEL).extractor
 
 
@@ -74,24 +74,20 @@ def _patch_matches(first: Array, matrix: Array, target: FeatureMap, size: tuple[
     inner = (np.minimum(x, y) > 0) & (np.maximum(x, y) < side - 1)
     each, x, y = each[inner], x[inner], y[inner]
     before, at, after = (np.stack([similarity[each, y, x + k], similarity[each, y + k, x]], axis=1) for k in (-1, 0, 1))
-    shift, sharpness = parabola(before, at, after, LEAST_SHARPNESS / 2)
+    shift, sharpness = parabola(before, at, after, MIN_SHARPNESS / 2)
     cells = PATCH * np.stack([each % columns, each // columns], axis=1) + RADIUS + (PATCH - 1) / 2
     points = target.to_pixels(cells)
     sources = transform_points(inverse, points)
-    kept = (sharpness.min(axis=1) > LEAST_SHARPNESS) & ((sources >= 0) & (sources < first.shape[::-1])).all(axis=1)
+    kept = (sharpness.min(axis=1) > MIN_SHARPNESS) & ((sources >= 0) & (sources < first.shape[::-1])).all(axis=1)
     return points[kept], target.to_pixels(cells + np.stack([x, y], axis=1) - RADIUS + shift)[kept]
 
 
 def _fit(points: Array, partners: Array) -> tuple[Array, int] | None:
-    """The simpler map is kept unless the other explains more, since it strays less beyond the patches."""
-    if (homography := fit_homography(points, partners, THRESHOLD)) is None:
+    """A matrix, and how many patches agree with it."""
+    if not fixes_a_plane(points, THRESHOLD):
         return None
     affine = cv2.estimateAffine2D(points, partners, method=cv2.USAC_MAGSAC, ransacReprojThreshold=THRESHOLD)[0]
-    options = [(homography, 1.0)] + ([] if affine is None else [(np.vstack([affine, [0, 0, 1]]), LEAST_GAIN)])
-    errors = [transfer_errors(matrix, points, partners) for matrix, _ in options]
-    best = int(
-        np.argmax(
-            [bonus * agreement(own, THRESHOLD / 2).sum() for own, (_, bonus) in zip(errors, options, strict=True)]
-        )
-    )
-    return options[best][0], int((errors[best] < THRESHOLD).sum())
+    if affine is None:
+        return None
+    matrix = with_perspective(np.vstack([affine, [0, 0, 1]]), points, partners, THRESHOLD / 2, gain=MIN_GAIN)
+    return matrix, int((transfer_errors(matrix, points, partners) < THRESHOLD).sum())

@@ -16,18 +16,18 @@ from d2faster.features.matching import mutual_nearest
 from d2faster.features.refinement import refined
 from d2faster.geometry import Array, Box, local_linear, transfer_errors
 from d2faster.images import ImageSource, load_image, to_grey
-from d2faster.model_header import DEFAULT_MODEL, MATCHING_KEYPOINTS
+from d2faster.models.header import DEFAULT_MODEL, MATCHING_KEYPOINTS
 
 Geometry = Literal["homography", "fundamental"]
 Estimator = Literal["magsac", "degensac"]
 
 THRESHOLDS = {"homography": 4.0, "fundamental": 2.0}  # pixels, as the network sees them
-LEAST_POINTS = {"homography": 4, "fundamental": 8}
+MIN_POINTS = {"homography": 4, "fundamental": 8}
 PLACE_SIZE = 16  # such pixels; nearer keypoints see the same thing, so they are not separate evidence
 # Unrelated images with matches in n places agree in fewer than a + b * sqrt(n) of them.
 CHANCE = {"homography": (8, 0.5), "fundamental": (16, 1.5)}
 KEPT_INLIERS = 0.5
-MOST_DISTORTION = 5  # between a homography's most and least stretched directions
+MAX_DISTORTION = 5  # between a homography's most and least stretched directions
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def estimate(
     points: Array, partners: Array, geometry: Geometry, estimator: Estimator, threshold: float
 ) -> tuple[Array | None, Array]:
     """A robust fit and its inliers. Even pure noise has one."""
-    if len(points) >= LEAST_POINTS[geometry] and thickness(points) > 0.5:
+    if len(points) >= MIN_POINTS[geometry] and thickness(points) > 0.5:
         matrix, mask = ESTIMATORS[estimator](points.astype(float), partners.astype(float), geometry, threshold)
         if matrix is not None and matrix.any():  # pydegensac's failure is a matrix of zeros
             return matrix / matrix[2, 2] if geometry == "homography" else matrix, np.asarray(mask, bool).ravel()
@@ -168,4 +168,4 @@ def _convincing(views: TwoViews, place_size: float) -> bool:
         return False
     corners = Box.around(views.points[views.inliers]).corners
     shapes = np.stack([local_linear(views.matrix, corner) for corner in corners])
-    return bool((np.linalg.det(shapes) > 0).all() and np.linalg.cond(shapes).min() < MOST_DISTORTION)
+    return bool((np.linalg.det(shapes) > 0).all() and np.linalg.cond(shapes).min() < MAX_DISTORTION)

@@ -19,7 +19,7 @@ FORMAT, FORMAT_VERSION = "d2faster-hog", 1
 STEP = 1.1
 SAME_PLACE = 0.3  # IoU
 INSIDE = 0.7  # of the smaller box
-MOST_WINDOWS = 2000  # kept from each level
+MAX_WINDOWS = 2000  # kept from each level
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class HogDetector:
         def above_threshold(level: Level) -> list[Detection]:
             return [
                 Detection(window.box_at(level, row, column).intersection(bounds(pixels)), score)
-                for score, row, column in self.best_windows(level, threshold, MOST_WINDOWS)
+                for score, row, column in self.best_windows(level, threshold, MAX_WINDOWS)
             ]
 
         return _suppressed([one for found in window.scan(pixels, step, True, above_threshold) for one in found])

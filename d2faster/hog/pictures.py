@@ -12,7 +12,7 @@ from d2faster.images import ImageSource, load_image
 from d2faster.resampling import extend_edges, rescale
 
 GLYPH = 20  # pixels for each cell
-MOST_CELLS = 120  # along an image's longer side
+MAX_CELLS = 120  # along an image's longer side
 
 
 def draw_weights(detector: HogDetector) -> Array:
@@ -24,7 +24,7 @@ def draw_weights(detector: HogDetector) -> Array:
 def draw_descriptor(image: ImageSource, settings: HogSettings | None = None) -> Array:
     """An image, and beside it its blocks."""
     pixels, settings = load_image(image, "RGB"), settings or HogSettings()
-    factor = min(1, MOST_CELLS * settings.cell / max(pixels.shape))
+    factor = min(1, MAX_CELLS * settings.cell / max(pixels.shape))
     pixels = rescale(pixels, max(factor, (settings.cell * settings.block + 1) / min(pixels.shape[:2])))[0]
     strokes = _draw(gradient_map(extend_edges(pixels, 1), settings), settings)
     return side_by_side([pixels, strokes], len(strokes))

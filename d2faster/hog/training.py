@@ -25,12 +25,12 @@ with needs_extra("hog", "Training a detector"):
     from sklearn.svm import LinearSVC
 
 WINDOW_AREA = 64 * 128
-LEAST_SCALE = 0.5  # of the pyramid's first level
-LEAST_POSITIVES = 1500  # fewer are made up to this many by shifted copies
-RANDOM_WINDOWS, LEAST_RANDOM = 10, 2000  # from each scene, and in all
+MIN_SCALE = 0.5  # of the pyramid's first level
+MIN_POSITIVES = 1500  # fewer are made up to this many by shifted copies
+RANDOM_WINDOWS, MIN_RANDOM = 10, 2000  # from each scene, and in all
 PARTS = 1000
 MINING_STEP = 1.2
-MOST_HARD, MOST_HARD_PER_LEVEL = 5000, 40
+MAX_HARD, MAX_HARD_PER_LEVEL = 5000, 40
 HARD, EASY = -1.0, -1.3  # scores: the SVM's margin, and well beyond it
 
 
@@ -87,7 +87,7 @@ def _window_for(crops: list[Array], size: tuple[int, int] | None, settings: HogS
         size = width, height
     window = Window(*size, settings)
     squeeze = aspect * window.height / window.width
-    down = float(np.clip(np.percentile(heights, 2) / window.height, LEAST_SCALE, 1))
+    down = float(np.clip(np.percentile(heights, 2) / window.height, MIN_SCALE, 1))
     return replace(window, scales=(down * (1 if abs(math.log(squeeze)) < 0.05 else squeeze), down))
 
 
@@ -97,7 +97,7 @@ def _varied(rng: Random, crops: list[Array], window: Window, mirror: bool) -> It
     crops = [resize(crop, size) for crop in crops]
     crops += [crop[:, ::-1].copy() for crop in crops if mirror]
     yield from crops
-    for number in range(len(crops), LEAST_POSITIVES):
+    for number in range(len(crops), MIN_POSITIVES):
         zoom = rng.uniform(0.95, 1.05)
         shift = [(1 - zoom) * side / 2 + rng.uniform(-reach, reach) for side in size]
         yield warp(crops[number % len(crops)], translation(*shift) @ scaling(zoom, zoom), size)
@@ -122,7 +122,7 @@ def _first_negatives(rng: Random, paths: Iterator[Path], window: Window, total: 
             continue
         scenes.append(path)
         smallest = np.array([window.width, window.height]) * window.scales
-        for _ in range(max(RANDOM_WINDOWS, LEAST_RANDOM // total)):
+        for _ in range(max(RANDOM_WINDOWS, MIN_RANDOM // total)):
             width, height = (smallest * min(pixels.shape[1::-1] / smallest) ** rng.random() ** 2).astype(int).tolist()
             x, y = rng.randint(0, pixels.shape[1] - width), rng.randint(0, len(pixels) - height)
             found.append(window.describe(pixels[y : y + height, x : x + width]))
@@ -135,13 +135,13 @@ def _false_alarms(detector: HogDetector, scenes: Iterator[Path]) -> list[Array]:
     heap: list[tuple[float, int, Array]] = []
 
     def hardest(level: Level) -> list[tuple[float, Array]]:
-        found = detector.best_windows(level, heap[0][0] if len(heap) == MOST_HARD else HARD, MOST_HARD_PER_LEVEL)
+        found = detector.best_windows(level, heap[0][0] if len(heap) == MAX_HARD else HARD, MAX_HARD_PER_LEVEL)
         return [(score, window.descriptor_at(level, row, column)) for score, row, column in found]
 
     for path in scenes:
         for found in window.scan(load_image(path, "RGB"), MINING_STEP, True, hardest):
             for score, descriptor in found:
-                (heapq.heappush if len(heap) < MOST_HARD else heapq.heappushpop)(heap, (score, next(order), descriptor))
+                (heapq.heappush if len(heap) < MAX_HARD else heapq.heappushpop)(heap, (score, next(order), descriptor))
     return [descriptor for _, _, descriptor in heap]
 
 

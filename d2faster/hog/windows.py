@@ -14,8 +14,8 @@ from d2faster.hog.settings import HogSettings
 from d2faster.resampling import extend_edges, resize
 from d2faster.threads import single_threaded_blas, worker_count
 
-MOST_SIDE = 512
-MOST_LEVEL_PIXELS = 160_000_000
+MAX_SIDE = 512
+MAX_LEVEL_PIXELS = 160_000_000
 BAND_PIXELS = 2_500_000  # a larger level is cut into bands, which bounds memory
 T = TypeVar("T")
 
@@ -36,8 +36,8 @@ class Window:
 
     def __post_init__(self) -> None:
         least = self.settings.cell * self.settings.block
-        if not all(isinstance(side, int) and least <= side <= MOST_SIDE for side in (self.width, self.height)):
-            raise D2FasterError(f"window {self.width}x{self.height}: each side must be from {least} to {MOST_SIDE}")
+        if not all(isinstance(side, int) and least <= side <= MAX_SIDE for side in (self.width, self.height)):
+            raise D2FasterError(f"window {self.width}x{self.height}: each side must be from {least} to {MAX_SIDE}")
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -67,8 +67,8 @@ class Window:
         """Visit each level on all cores. When `padded`, a window may reach a cell beyond the image."""
         if not 1.01 <= step <= 4:
             raise D2FasterError(f"step: expected a ratio from 1.01 to 4, not {step}")
-        if pixels.shape[0] * pixels.shape[1] > MOST_LEVEL_PIXELS * self.scales[0] * self.scales[1]:
-            raise D2FasterError(f"the pyramid would start at more than {MOST_LEVEL_PIXELS:,} pixels; raise min_height")
+        if pixels.shape[0] * pixels.shape[1] > MAX_LEVEL_PIXELS * self.scales[0] * self.scales[1]:
+            raise D2FasterError(f"the pyramid would start at more than {MAX_LEVEL_PIXELS:,} pixels; raise min_height")
         margin, sizes = self.settings.cell * padded, []
         size = np.array(pixels.shape[1::-1]) / self.scales
         while (size.round() + margin >= (self.width, self.height)).all():

@@ -1,39 +1,53 @@
 """The public way to locate."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypedDict
 
 from typing_extensions import Unpack
 
-from d2faster.features.models import load_model
-from d2faster.geometry import checked_box, visible_part
-from d2faster.images import ImageSource, load_picture
-from d2faster.locating.calibration import Calibration
-from d2faster.locating.explanation import Explanation
-from d2faster.locating.judge import Networks
-from d2faster.locating.lookup import Lookup
-from d2faster.locating.match import Match, in_reading_order
-from d2faster.locating.template import Templates, as_templates, checked_offset
-from d2faster.model_header import DEFAULT_MODEL
+from d2faster.features.dense import DenseExtractor
+from d2faster.geometry import visible_part
+from d2faster.images import ImageSource, decode_image
+from d2faster.locating.pipeline import Pipeline
+from d2faster.locating.prepare.frame import Frame
+from d2faster.locating.prepare.template import PreparedTemplate, prepare
+from d2faster.locating.query.options import HasBox, Options, Query, hinted_box
+from d2faster.locating.query.template import Template, Templates, as_templates, checked_offset
+from d2faster.locating.results import Explanation, Match, Rejection
+from d2faster.locating.verify.calibration import Calibration
+from d2faster.locating.verify.verdicts import Judge
+from d2faster.models.header import COLOR_VERIFIER, DEFAULT_MODEL
+from d2faster.models.runtimes import LoadedModel, load_model
 from d2faster.threads import single_threaded_blas
+
+MAX_CACHED_TEMPLATES, MAX_CACHED_PIXELS = 64, 4_000_000
 
 observers: list[Callable[[Explanation], None]] = []
 """Each is told of every look-up in this process."""
 
 
-class Options(TypedDict, total=False):
-    """The keyword options of every look-up."""
+class TemplateCache:
+    """The templates that were prepared last, by their content, so a changed file is never answered from it."""
 
-    region: Sequence[int] | None
-    """Search only this box: x, y, width, height."""
-    strict_colors: bool
-    """Refuse a match in other colours."""
-    hint: Match | Sequence[int] | None
-    """The match or box where it was last seen."""
-    offset: Sequence[float] | None
-    """Moves `Match.target` from the centre, in the template's own pixels."""
+    def __init__(self, extractor: DenseExtractor) -> None:
+        self._extractor, self._lock = extractor, threading.Lock()
+        self._entries: OrderedDict[bytes, tuple[int, list[PreparedTemplate]]] = OrderedDict()
+
+    def prepared(self, template: Template) -> list[PreparedTemplate]:
+        with self._lock:
+            if template.digest not in self._entries:
+                self._entries[template.digest] = template.image.bounds.area, prepare(template, self._extractor)
+            self._entries.move_to_end(template.digest)
+            while len(self._entries) > 1 and self._is_over_limit():
+                self._entries.popitem(last=False)
+            return self._entries[template.digest][1]
+
+    def _is_over_limit(self) -> bool:
+        pixels = sum(area for area, _ in self._entries.values())
+        return len(self._entries) > MAX_CACHED_TEMPLATES or pixels > MAX_CACHED_PIXELS
 
 
 class Locator:
@@ -44,12 +58,9 @@ class Locator:
     """
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "cpu") -> None:
-        judge = own = load_model(model, device)
-        # A calibration holds only for the two networks that it was fitted to, so all three are borrowed together.
-        if judge.verifier is None or judge.calibration is None:
-            judge = load_model(DEFAULT_MODEL, device)
-        assert judge.verifier is not None and judge.calibration is not None
-        self._networks = Networks(own.extractor, judge.extractor, judge.verifier, Calibration(judge.calibration))
+        own = load_model(model, device)
+        self._extractor = own.extractor
+        self._pipeline = Pipeline(_judge(own, device).verify, TemplateCache(own.extractor).prepared)
 
     def locate(self, template: Templates, screen: ImageSource, **options: Unpack[Options]) -> Match | None:
         """The best instance of the template, or None."""
@@ -68,20 +79,39 @@ class Locator:
         every: bool = False,
         region: Sequence[int] | None = None,
         strict_colors: bool = False,
-        hint: Match | Sequence[int] | None = None,
+        same_state: bool | None = None,
+        loose: bool = False,
+        hint: HasBox | Sequence[int] | None = None,
         offset: Sequence[float] | None = None,
     ) -> Explanation:
         """The look-up of `locate`, or with `every` of `locate_all`, and for a miss its reason and picture."""
-        templates, picture = as_templates(template), load_picture(screen, "screen")
-        area = picture.bounds if region is None else visible_part(region, picture.bounds, "region")
-        hinted = None if hint is None else hint.box if isinstance(hint, Match) else checked_box(hint, "hint")
-        moved = None if offset is None else checked_offset(offset)
-        lookup = Lookup(templates, picture, self._networks, area, every, strict_colors, hinted, moved)
-        matches = in_reading_order(lookup.run())
-        explanation = Explanation(templates, picture, matches, None if matches else lookup.best_rejected())
+        templates, image = as_templates(template), decode_image(screen, "screen")
+        area = image.bounds if region is None else visible_part(region, image.bounds, "region")
+        query = Query(
+            templates,
+            every=every,
+            strict_colors=strict_colors,
+            same_state=same_state,
+            loose=loose,
+            hint=None if hint is None else hinted_box(hint).moved(-area.x, -area.y),
+            offset=None if offset is None else checked_offset(offset),
+        )
+        choices, miss = self._pipeline.look_up(query, Frame(image, area, self._extractor))
+        matches = [Match.of(choice, area) for choice in choices]
+        explanation = Explanation(templates, image, matches, Rejection.of(miss, area) if miss and not matches else None)
         for observer in observers:
             observer(explanation)
         return explanation
+
+
+def _judge(model: LoadedModel, device: str) -> Judge:
+    """What a model lacks comes from the shipped one. A calibration holds only for the verifier it was fitted to."""
+    if model.verifier and model.calibration and model.verifier.architecture == COLOR_VERIFIER:
+        return Judge(model.verifier, Calibration(model.calibration), model.verifier.run)
+    shipped = _judge(load_model(DEFAULT_MODEL, device), device)
+    if model.verifier and model.calibration:
+        return Judge(model.verifier, Calibration(model.calibration), shipped.color_verifier)
+    return shipped
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from d2faster.model_header import ExtractorHeader
+from d2faster.models.header import Detection, ExtractorHeader
 
 
 class DenseNetwork(nn.Module):
@@ -14,6 +14,7 @@ class DenseNetwork(nn.Module):
     def __init__(self, header: ExtractorHeader) -> None:
         super().__init__()
         self.header = header
+        self.detection: Detection | None = None
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError

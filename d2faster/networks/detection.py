@@ -4,6 +4,8 @@ Maps are B x h x w x D. A detector returns each keypoint's cell (N x 3: image, r
 its step from that cell's centre (N x 2: down, across) and its score.
 """
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -19,10 +21,26 @@ def soft_scores(features: Tensor) -> Tensor:
     return scores / (scores.sum(dim=(1, 2), keepdim=True) + tiny)
 
 
-def hard_detection(maps: Tensor, edge_ratio: float = 5.0) -> tuple[Tensor, Tensor, Tensor]:
-    """D2-Net's detector: cells whose strongest channel peaks there, and not along an edge.
+class ChannelPeaks(NamedTuple):
+    """Each cell's strongest channel, as B x h x w maps."""
 
-    Only that channel's 3x3 window is read, which costs a small part of filtering every channel.
+    channels: Tensor
+    activations: Tensor
+    detected: Tensor  # whether it peaks there, and not along an edge
+    steps: Tensor  # B x h x w x 2, to the top of that peak
+
+
+def hard_detection(maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """D2-Net's detector."""
+    peaks = channel_peaks(maps)
+    found = torch.nonzero(peaks.detected)
+    return found, _at(peaks.steps, found), _at(peaks.activations, found)
+
+
+def channel_peaks(maps: Tensor, edge_ratio: float = 5.0) -> ChannelPeaks:
+    """Tests and refines every cell.
+
+    Only the strongest channel's 3x3 window is read, which costs a small part of filtering every channel.
     """
     batch, height, width, depth = maps.shape
     peak, channel = maps.max(dim=3)
@@ -41,9 +59,10 @@ def hard_detection(maps: Tensor, edge_ratio: float = 5.0) -> tuple[Tensor, Tenso
     pointed = (determinant > 0) & (trace * trace <= (edge_ratio + 1) ** 2 / edge_ratio * determinant)
     highest = ((window <= peak) | ~inside).flatten(0, 1).all(dim=0)
 
-    found = torch.nonzero(highest & pointed)
+    detected = highest & pointed
     steps = torch.stack([mixed * across - across_across * down, mixed * down - down_down * across], dim=3)
-    return found, _at(steps, found) / _at(determinant, found)[:, None], _at(peak, found)
+    divisor = torch.where(detected, determinant, torch.ones_like(determinant))
+    return ChannelPeaks(channel, peak, detected, steps / divisor[..., None])
 
 
 def well_refined(maps: Tensor, cells: Tensor, steps: Tensor) -> Tensor:

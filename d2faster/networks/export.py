@@ -3,83 +3,105 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.export import Dim
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.files import write_atomically
-from d2faster.model_header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, Header, verifier_graph_path
+from d2faster.models.header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, Header, verifier_graph_path
 from d2faster.networks.keypoints import keypoint_network
 from d2faster.networks.model import Model
 
+EXAMPLE_SIZE = 96, 136
 
-class Graph(NamedTuple):
+
+class Exportable(NamedTuple):
     module: nn.Module
-    channels: int
+    inputs: Mapping[str, tuple[int, ...]]  # their shapes; the first is an image, whose size is free
     outputs: tuple[str, ...]
     header: Header  # stored in ONNX graphs, which d2faster reads back
 
-    @property
-    def example(self) -> tuple[Tensor]:
-        return (torch.zeros(1, self.channels, 96, 136),)
 
+def export_model(model: str | Path, file_format: str, out: Path, dense: bool = False, half: bool = False) -> list[Path]:
+    """Write the keypoint graph, the dense graphs that the locator runs, or a model file. Returns the files written.
 
-def export_model(model: str | Path, file_format: str, out: Path, dense: bool = False) -> list[Path]:
-    """Write the keypoint graph, or the dense graphs that the locator runs. Returns the files written."""
-    if file_format not in SERIALIZERS:
-        raise D2FasterError(f"unknown format {file_format!r}: choose from {', '.join(SERIALIZERS)}")
+    `half` stores the weights in half precision. They are computed with in full precision all the same.
+    """
+    if file_format not in (formats := (*SERIALIZERS, "safetensors")):
+        raise D2FasterError(f"unknown format {file_format!r}: choose from {', '.join(formats)}")
+    if half and file_format not in ("onnx", "safetensors"):
+        raise D2FasterError("only onnx and safetensors files can hold their weights in half precision")
     loaded = Model.load(model)
+    if file_format == "safetensors":
+        loaded.save(out, half=half)
+        return [out]
     if loaded.extractor is None:
         raise ModelError(f"{model}: has no extractor to export")
+    image = {"image": (1, loaded.extractor.header.channels if dense else 3, *EXAMPLE_SIZE)}
     if not dense:
-        graphs = {out: Graph(keypoint_network(loaded.extractor), 3, KEYPOINT_OUTPUTS, Header(loaded.extractor.header))}
+        keypoints = keypoint_network(loaded.extractor)
+        graphs = {out: Exportable(keypoints, image, KEYPOINT_OUTPUTS, Header(loaded.extractor.header))}
     else:
-        graphs = {out: Graph(loaded.extractor, loaded.extractor.header.channels, DENSE_OUTPUTS, loaded.header)}
-        if loaded.verifier:
-            graphs[verifier_graph_path(out)] = Graph(loaded.verifier, 2, ("differences",), loaded.header)
+        graphs = {out: Exportable(loaded.extractor, image, DENSE_OUTPUTS, loaded.header)}
+        if verifier := loaded.verifier:
+            inputs = {"image": (1, verifier.planes, *EXAMPLE_SIZE), **verifier.other_inputs}
+            graphs[verifier_graph_path(out)] = Exportable(verifier, inputs, verifier.outputs, loaded.header)
     with _quietly():
         files = {path: SERIALIZERS[file_format](graph) for path, graph in graphs.items()}
     for path, data in files.items():
-        write_atomically(path, data)
+        write_atomically(path, _halved(data) if half else data)
     return list(files)
 
 
-def _program(graph: Graph) -> torch.export.ExportedProgram:
-    sizes = ({2: Dim.DYNAMIC, 3: Dim.DYNAMIC},)
-    program = torch.export.export(graph.module.eval(), graph.example, dynamic_shapes=sizes)
+def _program(graph: Exportable) -> torch.export.ExportedProgram:
+    examples = tuple(map(torch.zeros, graph.inputs.values()))
+    sizes = ({2: Dim.DYNAMIC, 3: Dim.DYNAMIC}, *(None for _ in examples[1:]))
+    program = torch.export.export(graph.module.eval(), examples, dynamic_shapes=sizes)
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # they hold the exporting machine's paths
     return program
 
 
-def _pt2(graph: Graph) -> bytes:
+def _pt2(graph: Exportable) -> bytes:
     buffer, program = io.BytesIO(), _program(graph)
     program._guards_code = []  # PyTorch 2.9 and 2.10 would refuse sizes whose parity is not the example's
     torch.export.save(program, buffer)
     return buffer.getvalue()
 
 
-def _torchscript(graph: Graph) -> bytes:
+def _torchscript(graph: Exportable) -> bytes:
     buffer = io.BytesIO()
     torch.jit.save(torch.jit.script(graph.module.eval()), buffer)
     return buffer.getvalue()
 
 
-def _onnx(graph: Graph) -> bytes:
+def _onnx(graph: Exportable) -> bytes:
     exported = torch.onnx.export(
-        _program(graph), input_names=["image"], output_names=graph.outputs, opset_version=18, verbose=False
+        _program(graph), input_names=list(graph.inputs), output_names=graph.outputs, opset_version=18, verbose=False
     )
     assert exported is not None
     proto = exported.model_proto
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.initializer):
         del part.metadata_props[:]
     proto.metadata_props.add(key=HEADER_KEY, value=graph.header.to_json())
+    return proto.SerializeToString()
+
+
+def _halved(graph: bytes) -> bytes:
+    import onnx
+
+    proto = onnx.load_from_string(graph)
+    for weight in proto.graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 4 and min(weight.dims[:2]) > 1:
+            name, values = weight.name, onnx.numpy_helper.to_array(weight)
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype("float16"), f"{name}.half"))
+            proto.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
     return proto.SerializeToString()
 
 

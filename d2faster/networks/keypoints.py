@@ -1,5 +1,6 @@
 """The keypoint graphs: a network and its detector, from an image to keypoints in pixels."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -49,16 +50,22 @@ class D2Keypoints(KeypointNetwork):
     def __init__(self, network: VggNetwork, relu: bool = True) -> None:
         super().__init__(network)
         self.network, self.relu = network, relu
+        self.min_activation, self.margin = network.detection or (-math.inf, 0)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         maps = self._maps(image).permute(0, 2, 3, 1)
         cells, steps, scores = hard_detection(maps)
-        kept = torch.nonzero(well_refined(maps, cells, steps))[:, 0]
+        kept = torch.nonzero(well_refined(maps, cells, steps) & (scores > self.min_activation))[:, 0]
         cells, steps = cells[kept], steps[kept]
         return self.to_pixels(cells, steps), scores[kept], sample_descriptors(maps, cells, steps)
 
     def _maps(self, images: Tensor) -> Tensor:
-        features = self.network.features(images)
+        if self.margin:
+            cells = self.margin // int(self.stride)
+            padded = F.pad(images, [self.margin] * 4, mode="replicate")
+            features = self.network.features(padded)[:, :, cells:-cells, cells:-cells]
+        else:
+            features = self.network.features(images)
         return F.relu(features, inplace=True) if self.relu else features
 
     def pyramid(
@@ -81,7 +88,7 @@ class D2Keypoints(KeypointNetwork):
             previous, maps = (maps, taken, size), maps.permute(0, 2, 3, 1)
             cells, steps, scores = hard_detection(maps)
             places = cells[:, 0], 0, cells[:, 1], cells[:, 2]
-            kept = (taken[places] == 0) & well_refined(maps, cells, steps)
+            kept = (taken[places] == 0) & well_refined(maps, cells, steps) & (scores > number * self.min_activation)
             taken[places] = 1
             cells, steps, scores = cells[kept], steps[kept], scores[kept] / number
             enlargement = steps.new_tensor([images.shape[3] / size[1], images.shape[2] / size[0]])

@@ -1,22 +1,34 @@
 """A model's parts, and the versioned, pickle-free file that holds them."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 from torch import nn
 
 from d2faster.errors import ModelError
 from d2faster.files import write_atomically
-from d2faster.model_header import HEADER_KEY, ExtractorHeader, Header, is_pretrained_name, model_path
+from d2faster.models.header import HEADER_KEY, ExtractorHeader, Header, is_pretrained_name, model_path
 from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.pretrained import from_foreign_file, is_authors_file, pretrained
+from d2faster.networks.sameness import SamenessNet
 from d2faster.networks.screen import ScreenNet
 from d2faster.networks.tensor_files import read_tensor_file, unreadable
 from d2faster.networks.verifier import Verifier
 from d2faster.networks.vgg import TABLES, VggNetwork
 
 IN_CHECKPOINT = "model."
+Builder = TypeVar("Builder")
+# The architectures that a header may name.
+EXTRACTORS: dict[str, Callable[[ExtractorHeader], DenseNetwork]] = {
+    "screen": lambda _: ScreenNet(),
+    **dict.fromkeys(TABLES, lambda header: VggNetwork(header.architecture, header.preprocessing)),
+}
+VERIFIERS: dict[str, Callable[[], Verifier | SamenessNet]] = {
+    Verifier.architecture: Verifier,
+    SamenessNet.architecture: SamenessNet,
+}
 
 
 class Model(nn.Module):
@@ -25,7 +37,7 @@ class Model(nn.Module):
     def __init__(
         self,
         extractor: DenseNetwork | None = None,
-        verifier: Verifier | None = None,
+        verifier: Verifier | SamenessNet | None = None,
         calibration: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
@@ -37,10 +49,12 @@ class Model(nn.Module):
             self.extractor.header if self.extractor else None,
             self.verifier.architecture if self.verifier else None,
             self.calibration,
+            self.extractor.detection if self.extractor else None,
         )
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, half: bool = False) -> None:
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.state_dict().items()}
+        tensors = {name: one.half() if half and one.is_floating_point() else one for name, one in tensors.items()}
         write_atomically(path, safetensors.torch.save(tensors, {HEADER_KEY: self.header.to_json()}))
 
     @classmethod
@@ -57,8 +71,12 @@ class Model(nn.Module):
             if "state_dict" in tensors:
                 state = tensors["state_dict"]
                 tensors = {name[len(IN_CHECKPOINT) :]: state[name] for name in state if name.startswith(IN_CHECKPOINT)}
-        extractor = header.extractor and _build(header.extractor, path)
-        loaded = cls(extractor, Verifier() if header.verifier else None, header.calibration)
+        extractor = header.extractor and _named(EXTRACTORS, header.extractor.architecture, path)(header.extractor)
+        if extractor:
+            extractor.detection = header.detection
+        loaded = cls(
+            extractor, _named(VERIFIERS, header.verifier, path)() if header.verifier else None, header.calibration
+        )
         try:
             loaded.load_state_dict(tensors)
         except RuntimeError as error:
@@ -73,9 +91,7 @@ def load_extractor(model: str | Path) -> DenseNetwork:
     return extractor
 
 
-def _build(header: ExtractorHeader, path: Path) -> DenseNetwork:
-    if header.architecture in TABLES:
-        return VggNetwork(header.architecture, header.preprocessing)
-    if header.architecture != "screen":
-        raise ModelError(f"{path}: has the unknown architecture {header.architecture!r}")
-    return ScreenNet()
+def _named(builders: dict[str, Builder], architecture: str, path: Path) -> Builder:
+    if architecture not in builders:
+        raise ModelError(f"{path}: has the unknown architecture {architecture!r}; upgrade d2faster")
+    return builders[architecture]

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from d2faster.errors import ModelError
 from d2faster.networks.tensor_files import read_tensor_file, unreadable
-from d2faster.networks.vgg import Conv, ConvLayer, VggNetwork, build_layers, imagenet_table
+from d2faster.networks.vgg import IMAGENET_BLOCKS, Conv, ConvLayer, VggNetwork, build_layers, imagenet_table
 
-DEFAULT_SOURCES = {"d2net": "vgg16", "faster-d2net": "vgg19"}
+DEFAULT_SOURCES = {"d2net": "vgg16", "faster-d2net": "vgg19", "faster-d2net-undilated": "vgg19"}
 TORCHVISION_FILES = {
     "torchvision/vgg16": "https://download.pytorch.org/models/vgg16-397923af.pth",
     "torchvision/vgg19": "https://download.pytorch.org/models/vgg19-dcbb9e9d.pth",
@@ -98,9 +98,9 @@ def _weights_file(source: str, advice: str) -> Path:
         return Path(source)
     from huggingface_hub import hf_hub_download
 
-    repository = f"timm/{source}.tv_in1k" if source in DEFAULT_SOURCES.values() else source
+    repository = f"timm/{source}.tv_in1k" if source in IMAGENET_BLOCKS else source
     if source not in TORCHVISION_FILES and not re.fullmatch(r"timm/\w[\w.-]*", repository):
-        known = ", ".join([*DEFAULT_SOURCES.values(), *TORCHVISION_FILES, "timm/NAME"])
+        known = ", ".join([*IMAGENET_BLOCKS, *TORCHVISION_FILES, "timm/NAME"])
         raise ModelError(f"{source}: neither a file nor a source of weights ({known})")
     try:
         if url := TORCHVISION_FILES.get(source):

@@ -22,7 +22,7 @@ def usable_device(name: str) -> torch.device:
         raise ModelError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
-class TorchGraph:
+class TorchRuntime:
     def __init__(self, module: nn.Module, device: str) -> None:
         self.device = usable_device(device)
         self.module = module.eval().to(self.device)
@@ -32,22 +32,22 @@ class TorchGraph:
         # Caffe's weights work on 0..255, and their activations come too near to float16's limit.
         self.half = self.device.type == "cuda" and any(vgg.header.preprocessing == "torch" for vgg in vggs)
 
-    def __call__(self, images: Array) -> list[Array]:
-        return self._run(self.module, images)
+    def __call__(self, *inputs: Array) -> list[Array]:
+        return self._run(self.module, *inputs)
 
-    def run_on_device(self, function: Callable[[Tensor], Any], images: Tensor) -> Any:
+    def run_on_device(self, function: Callable[..., Any], *inputs: Tensor) -> Any:
         with torch.inference_mode(), torch.autocast(self.device.type, torch.float16, enabled=self.half):
-            return function(images)
+            return function(*inputs)
 
-    def _run(self, function: Callable[[Tensor], Any], images: Array) -> list[Array]:
-        outputs = self.run_on_device(function, torch.from_numpy(images).to(self.device))
+    def _run(self, function: Callable[..., Any], *inputs: Array) -> list[Array]:
+        outputs = self.run_on_device(function, *(torch.from_numpy(given).to(self.device) for given in inputs))
         return [output.contiguous().cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
 
 
-class TorchKeypoints(TorchGraph):
+class TorchKeypoints(TorchRuntime):
     def __init__(self, network: DenseNetwork, device: str, relu: bool = True) -> None:
         super().__init__(keypoint_network(network, relu), device)
-        self.settings = network.header, relu
+        self.settings = network.header, relu, *(network.detection or ())
 
     @property
     def fingerprint(self) -> str:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from d2faster.model_header import ExtractorHeader
+from d2faster.models.header import ExtractorHeader
 from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.layers import EdgeStem, conv_block
 

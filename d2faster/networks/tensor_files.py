@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from d2faster.errors import ModelError
-from d2faster.model_header import HEADER_KEY
+from d2faster.models.header import HEADER_KEY
 
 TORCH_SUFFIXES = (".ckpt", ".pth", ".pt", ".bin")
 _NUMPY_SCALAR = np.float32(0).__reduce__()[0]

@@ -1,8 +1,11 @@
 """The Siamese network that says where two aligned crops differ in content."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
+from d2faster.models.header import GREY_VERIFIER
 from d2faster.networks.layers import EdgeStem, conv_block
 
 
@@ -12,7 +15,9 @@ class Verifier(nn.Module):
     Theme, font, weight, frames and compression are no difference; another character or glyph is.
     """
 
-    architecture = "siamese"
+    architecture = GREY_VERIFIER
+    planes, outputs = 2, ("differences",)
+    other_inputs: ClassVar[dict[str, tuple[int, ...]]] = {}
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from d2faster.errors import ModelError
-from d2faster.model_header import ExtractorHeader
+from d2faster.models.header import ExtractorHeader
 from d2faster.networks.dense import DenseNetwork
 
 
@@ -27,6 +27,18 @@ class Pool(NamedTuple):
 
 
 BLOCK_1 = Conv("conv1_1", 64), Conv("conv1_2", 64), Pool("pool1")
+
+
+def _faster_table(dilation: int) -> tuple[Conv | Pool, ...]:
+    return (
+        *BLOCK_1,
+        *(Conv("conv2_1", 128), Conv("conv2_2", 128, test_dilation=dilation), Pool("pool2")),
+        *(Conv(f"conv3_{number}", 256, test_dilation=dilation) for number in (1, 2, 3, 4)),
+        Pool("pool3", test_spacing=dilation),
+        Conv("conv4_1", 256, test_dilation=None),
+    )
+
+
 TABLES: dict[str, tuple[Conv | Pool, ...]] = {
     "d2net": (
         *BLOCK_1,
@@ -35,13 +47,8 @@ TABLES: dict[str, tuple[Conv | Pool, ...]] = {
         Pool("pool3", test_spacing=1),
         *(Conv(f"conv4_{number}", 512, test_dilation=2) for number in (1, 2, 3)),
     ),
-    "faster-d2net": (
-        *BLOCK_1,
-        *(Conv("conv2_1", 128), Conv("conv2_2", 128, test_dilation=2), Pool("pool2")),
-        *(Conv(f"conv3_{number}", 256, test_dilation=2) for number in (1, 2, 3, 4)),
-        Pool("pool3", test_spacing=2),
-        Conv("conv4_1", 256, test_dilation=None),
-    ),
+    "faster-d2net": _faster_table(dilation=2),
+    "faster-d2net-undilated": _faster_table(dilation=1),
 }
 IMAGENET_BLOCKS = {"vgg16": (2, 2, 3, 3, 3), "vgg19": (2, 2, 4, 4, 4)}  # convolutions in each
 # The order of the channels, and the mean and deviation of each on a scale from 0 to 1.

@@ -12,7 +12,7 @@ from d2faster.networks.vgg import Preprocessing
 
 STYLE_LAYERS = tuple(f"conv{block}_1" for block in range(1, 6))
 CONTENT_LAYER = "conv5_2"
-LEAST_SIDE = 32  # pixels that block 5 needs
+MIN_SIDE = 32  # pixels that block 5 needs
 STYLE_WEIGHT = 10.0  # against 1 for the content
 
 

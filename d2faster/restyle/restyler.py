@@ -22,7 +22,7 @@ with needs_extra("torch", "Restyling"):
     from torch import Tensor
 
     from d2faster.networks.runtime import usable_device
-    from d2faster.restyle.losses import CONTENT_LAYER, LEAST_SIDE, STYLE_LAYERS, StyleNetwork, gram, total_loss
+    from d2faster.restyle.losses import CONTENT_LAYER, MIN_SIDE, STYLE_LAYERS, StyleNetwork, gram, total_loss
     from d2faster.restyle.optimization import minimize
     from d2faster.restyle.style import Style
 
@@ -33,7 +33,7 @@ STYLE_SUFFIX = ".safetensors"
 STEPS = {"content": 80, "noise": 300}
 LEVELS = {"content": 4, "noise": 1}
 FOLLOWING_SHARE = 1 / 3  # of the steps, for a frame that starts from the one before
-MOST_SIZE = 2048
+MAX_SIZE = 2048
 BACKGROUND_BLUR = 10  # pixels
 
 
@@ -74,8 +74,8 @@ class Restyler:
     ) -> None:
         check_choice("start", start, Start)
         self.size, self.start, self.steps = size, start, STEPS[start] if steps is None else steps
-        if not LEAST_SIDE <= size <= MOST_SIZE or self.steps < 1:
-            raise D2FasterError(f"size must be from {LEAST_SIDE} to {MOST_SIZE}, and steps at least 1")
+        if not MIN_SIDE <= size <= MAX_SIZE or self.steps < 1:
+            raise D2FasterError(f"size must be from {MIN_SIDE} to {MAX_SIZE}, and steps at least 1")
         self.seed, self.keep_empty, self.progress = seed, keep_empty, progress
         self.device = usable_device(device)
         self.network = StyleNetwork(os.fspath(vgg)).to(self.device)
@@ -162,7 +162,7 @@ class Restyler:
     def _tensor(self, image: Array) -> Tensor:
         """At the working size."""
         factor = min(1, self.size / math.sqrt(image.shape[0] * image.shape[1]))
-        width, height = (max(LEAST_SIDE, round(side * factor)) for side in image.shape[1::-1])
+        width, height = (max(MIN_SIDE, round(side * factor)) for side in image.shape[1::-1])
         planes = resize(image, (width, height)).reshape(1, height, width, -1)
         return torch.from_numpy(planes).permute(0, 3, 1, 2).to(self.device)
 

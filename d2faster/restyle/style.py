@@ -10,7 +10,7 @@ from torch import Tensor
 
 from d2faster.errors import ModelError
 from d2faster.files import write_atomically
-from d2faster.model_header import HEADER_KEY
+from d2faster.models.header import HEADER_KEY
 from d2faster.networks.tensor_files import read_tensor_file, unreadable
 from d2faster.restyle.losses import STYLE_LAYERS
 

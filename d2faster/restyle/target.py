@@ -6,11 +6,11 @@ import numpy as np
 from d2faster.geometry import Array, Box, bounds
 
 BLURS = 2.0, 6.0, 12.0  # deviations in pixels; things show between the first two, and speckle mostly does not
-LEAST_BROAD_SHARE = 0.43  # of that band, in the next: 0.3 to 0.4 for speckle, and near 1 for a landscape
+MIN_BROAD_SHARE = 0.43  # of that band, in the next: 0.3 to 0.4 for speckle, and near 1 for a landscape
 RIM = 28  # pixels along the edge of a sonar's fan, which is no thing
 QUIET = 0.3  # grey levels
 PRESENT = 2.2, 3.0  # times the background's energy
-LEAST_SHARE_OF_MAIN = 0.15
+MIN_SHARE_OF_MAIN = 0.15
 PADDING = 12
 
 
@@ -20,7 +20,7 @@ def presence(grey: Array) -> Array:
     fine, coarse, broad = (cv2.GaussianBlur(levels, (0, 0), deviation) for deviation in BLURS)
     energy, floor = np.sqrt(cv2.GaussianBlur((fine - coarse) ** 2, (0, 0), BLURS[1])), QUIET
     live = cv2.blur(np.abs(levels - fine), (9, 9)) > QUIET  # the black around a fan says nothing of its noise
-    if live.any() and np.median(abs(coarse - broad)[live]) < LEAST_BROAD_SHARE * np.median(abs(fine - coarse)[live]):
+    if live.any() and np.median(abs(coarse - broad)[live]) < MIN_BROAD_SHARE * np.median(abs(fine - coarse)[live]):
         floor += np.median(energy[live])
         energy[_near_outside(live)] = 0
     return cv2.GaussianBlur(np.interp(energy / floor, PRESENT, (0, 1)).astype(np.float32), (0, 0), 2)
@@ -38,6 +38,6 @@ def find_target(present: Array) -> Box:
     parts = cv2.connectedComponentsWithStats((present > 0.5).astype(np.uint8))[2][1:]
     if not len(parts):
         return bounds(present)
-    main = parts[parts[:, 4] >= LEAST_SHARE_OF_MAIN * parts[:, 4].max()]
+    main = parts[parts[:, 4] >= MIN_SHARE_OF_MAIN * parts[:, 4].max()]
     corners = np.concatenate([Box(*part[:4]).corners for part in main])
     return Box.around(corners).padded(PADDING).intersection(bounds(present))

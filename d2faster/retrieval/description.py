@@ -12,9 +12,9 @@ import numpy as np
 from d2faster.errors import needs_extra
 from d2faster.features.classic import ignoring_polarity, sift
 from d2faster.features.keypoints import FeatureExtractor
-from d2faster.features.models import onnx_path
 from d2faster.geometry import Array, scaling, transform_points
 from d2faster.images import encode_image, load_image, to_grey
+from d2faster.models.runtimes import onnx_path
 from d2faster.resampling import rescale
 from d2faster.retrieval.settings import SIFTS
 from d2faster.threads import single_threaded_blas

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from d2faster.features.fitting import fit_homography, fit_similarity
+from d2faster.features.fitting import fit_similarity, with_perspective
 from d2faster.geometry import Array, Box, transfer_errors, transform_points
 from d2faster.retrieval.content import shared_content
 from d2faster.retrieval.description import Description
 
+MIN_PERSPECTIVE_GAIN = 1.4  # with so many wrong matches, a homography gains a little by chance
 MIN_SIMILARITY = 0.8
 MAX_PAIRS, SEEDS = 400, 48
 SHAPE_TOLERANCE = 0.35  # between two matches' changes of size and angle, as complex ratios
@@ -123,18 +124,11 @@ def _agreeing(here: Array, there: Array, seeds: Array | slice, tolerance: float)
 
 
 def _fit(source: Array, target: Array, threshold: float) -> tuple[Array | None, Array]:
-    """A matrix and its inliers. A homography strays far beyond its points, so it must explain clearly more."""
-
-    def inliers(matrix: Array) -> Array:
-        return transfer_errors(matrix, source, target) < threshold
-
+    """A matrix and its inliers."""
     if (matrix := fit_similarity(source, target, threshold, 200)) is None:
         return None, np.zeros(len(source), bool)
-    if (needed := 1.3 * inliers(matrix).sum() + 4) <= len(source):
-        homography = fit_homography(source, target, threshold)
-        if homography is not None and inliers(homography).sum() >= needed:
-            matrix = homography
-    return matrix, inliers(matrix)
+    matrix = with_perspective(matrix, source, target, threshold, gain=MIN_PERSPECTIVE_GAIN)
+    return matrix, transfer_errors(matrix, source, target) < threshold
 
 
 def _near(matched: Array, image: Description) -> Array:

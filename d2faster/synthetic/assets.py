@@ -1,6 +1,6 @@
 """The fonts, icons, pictures and words that screens are drawn from."""
 
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -10,9 +10,10 @@ from PIL import Image
 
 from d2faster.errors import D2FasterError
 from d2faster.geometry import Array
+from d2faster.synthetic.art import Art, open_picture
 from d2faster.synthetic.chance import array_rng
 from d2faster.synthetic.fonts import MASTER_SIZE, Font
-from d2faster.synthetic.icons import ControlIcons, DoodleIcons, FontIcons, IconSet
+from d2faster.synthetic.icons import ControlIcons, DoodleIcons, FontIcons, IconSet, SignIcons
 from d2faster.synthetic.wording import ALPHABETS, SCRIPT_SHARES, UI_WORDS
 
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
@@ -32,9 +33,11 @@ class Assets:
         }
         self.fonts = {script: found for script, found in covering.items() if found}
         self.icon_sets: list[IconSet] = [*map(FontIcons, _files(folder, "icons", FONT_SUFFIXES)), DoodleIcons()]
-        self.controls = ControlIcons()
+        self.controls, self.signs = ControlIcons(), SignIcons()
         self._photos = _files(folder, "pictures", (".jpg", ".jpeg"))
         self._stickers = _files(folder, "pictures", (".png",))
+        self.art = Art(_files(folder, "sprites", (".png",)) + self._stickers, _files(folder, "sprites", FONT_SUFFIXES))
+        self.tiles, self.backdrops = _files(folder, "tiles", (".png",)), _files(folder, "photos", (".jpg", ".jpeg"))
         lists = [path.read_text(encoding="utf-8-sig") for path in _files(folder, "", (".txt",))]
         self.words = tuple(word for text in lists for word in text.split()) or UI_WORDS
 
@@ -52,13 +55,13 @@ class Assets:
         """An RGBA picture that depends only on the seed, at any size."""
         rng = Random(seed)
         if sticker and self._stickers:
-            return _open(rng.choice(self._stickers)).resize(size, Image.Resampling.BICUBIC)
+            return open_picture(rng.choice(self._stickers)).resize(size, Image.Resampling.BICUBIC)
         if self._photos and rng.random() < 0.65:
-            photo = _open(rng.choice(self._photos))
+            photo = open_picture(rng.choice(self._photos))
             width, height = (round(side * rng.uniform(0.2, 0.7)) for side in photo.size)
             x, y = rng.randint(0, photo.width - width), rng.randint(0, photo.height - height)
             return photo.resize(size, Image.Resampling.BILINEAR, (x, y, x + width, y + height))
-        return Image.fromarray(_abstract_art(rng)).resize(size, Image.Resampling.BILINEAR).convert("RGBA")
+        return Image.fromarray(abstract_art(rng)).resize(size, Image.Resampling.BILINEAR).convert("RGBA")
 
 
 @cache
@@ -69,13 +72,6 @@ def load_assets(folder: Path | None = None) -> Assets:
 
 def _files(folder: Path | None, part: str, suffixes: tuple[str, ...]) -> list[Path]:
     return sorted(p for p in (folder / part).rglob("*") if p.suffix.lower() in suffixes) if folder else []
-
-
-@lru_cache(maxsize=4096)
-def _open(path: Path) -> Image.Image:
-    with Image.open(path) as image:
-        image.thumbnail((640, 640))
-        return image.convert("RGBA")
 
 
 @cache
@@ -89,7 +85,7 @@ def _specimen(font: Font, script: str) -> Array:
     return np.concatenate([small.ravel() / small.sum(), 3 * np.diff(centers) / length])
 
 
-def _abstract_art(rng: Random) -> Array:
+def abstract_art(rng: Random) -> Array:
     """Smooth colours under flat shapes, like illustrations and game art."""
     arrays, cells = array_rng(rng), rng.randint(2, 8)
     art = cv2.resize(arrays.integers(0, 256, (cells, cells, 3), np.uint8), (160, 160), interpolation=cv2.INTER_CUBIC)

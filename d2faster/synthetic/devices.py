@@ -17,6 +17,8 @@ class Device:
     other_fonts: bool = False  # the page's fonts are missing
     restyled: bool = False  # frames, paddings and stroke weights differ a little, as between releases
     keep_places: bool = False  # every character stays where the page's own font and label put it
+    redrawn: bool = False  # icons are drawn a little differently
+    aliased: bool = False  # font smoothing is off, as over a remote desktop
     seed: int = 0  # settles what `other_fonts` and `restyled` change
 
 
@@ -39,6 +41,8 @@ def random_theme(rng: Random, dark: bool) -> Theme:
         "text": grey(rng.uniform(0, 0.25)),
         "link": _hue(rng, rng.uniform(0.72, 0.85) if dark else rng.uniform(0.2, 0.36)),
         "white": (255, 255, 255),
+        "black": (10, 10, 10),
+        "alert": (255, 110, 100) if dark else (200, 20, 20),
     }
     for index in range(3):
         accent = theme[f"accent{index}"] = _hue(rng, rng.uniform(0.25, 0.75))

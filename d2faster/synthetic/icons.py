@@ -15,7 +15,7 @@ from d2faster.synthetic.fonts import Font
 ICON_SIZE = 64
 PRIVATE_USE = 0xE000
 STROKE_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
-LEAST_VISIBLE_AREA = 40
+MIN_VISIBLE_AREA = 40
 
 
 class IconSet(ABC):
@@ -49,7 +49,7 @@ class IconSet(ABC):
         ink = self.masks[[first, second]] > 127
         shapes = np.concatenate([ink, ~ink]).astype(np.uint8)
         near = np.stack([cv2.dilate(shape, STROKE_REACH) for shape in shapes])
-        return int((shapes > near[[1, 0, 3, 2]]).sum()) < LEAST_VISIBLE_AREA
+        return int((shapes > near[[1, 0, 3, 2]]).sum()) < MIN_VISIBLE_AREA
 
     def look_alike(self, rng: Random, index: int) -> int:
         """A visibly different icon: a flipped one, a near one or any."""
@@ -125,6 +125,33 @@ class ControlIcons(IconSet):
         elif kind == 2:
             pen.ellipse((20 + 96 * on, 20, 107 + 96 * on, 107), mark)
         return np.asarray(image)
+
+
+class SignIcons(IconSet):
+    """Bars, crosses, chevrons and dots. They show so little that each is a look-alike of the others."""
+
+    STROKES = (
+        "0242", "0242 2024", "0141 0343", "0040 0242 0444", "0044 0440", "1032 3214", "3012 1234", "0123 2341",
+        "0321 2143", "0214 1440", "0242 2042 2442", "0202 2222 4242", "2020 2222 2424", "1014 3034", "0242 2020 2424",
+    )  # fmt: skip
+
+    def draw(self) -> list[Array]:
+        return [self._sign(strokes, width) for strokes in self.STROKES for width in (7, 11, 17)]
+
+    def interchangeable(self, first: int, second: int) -> bool:
+        return first // 3 == second // 3
+
+    def look_alike(self, rng: Random, index: int) -> int:
+        return (index + 3 * rng.randrange(1, len(self.STROKES))) % len(self)
+
+    @staticmethod
+    def _sign(strokes: str, width: int) -> Array:
+        """Each stroke is two points on a grid of five by five."""
+        mask = np.zeros((128, 128), np.uint8)
+        for stroke in strokes.split():
+            x, y, to_x, to_y = (16 + 24 * int(digit) for digit in stroke)
+            cv2.line(mask, (x, y), (to_x, to_y), (255,), width * (1 + (stroke[:2] == stroke[2:])), cv2.LINE_AA)
+        return mask
 
 
 def _fit_square(mask: Array) -> Array:

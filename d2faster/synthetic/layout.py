@@ -7,23 +7,23 @@ from random import Random
 from d2faster.synthetic.assets import Assets
 from d2faster.synthetic.chance import log_uniform
 from d2faster.synthetic.fonts import MASTER_SIZE
-from d2faster.synthetic.page import Guide, Icon, Page, Panel, Picture, Shape, Text, edited
+from d2faster.synthetic.page import Guide, Icon, Page, Panel, Picture, Shape, Sprite, Text, edited
 from d2faster.synthetic.wording import random_label
 
 COLUMN_WIDTH = 300  # the least that a column needs
 
 
-def random_page(rng: Random, assets: Assets, width: float, height: float) -> Page:
+def random_page(rng: Random, assets: Assets, width: float, height: float, column: "type[Column] | None" = None) -> Page:
     """A page that fits this width and any greater one."""
     page, columns = Page(height), max(1, int(width // COLUMN_WIDTH))
     for index in range(columns):
         margin = rng.uniform(2, 16)
         left, right = Guide(index / columns, margin), Guide((index + 1) / columns, -margin)
-        _Column(rng, assets, page, left, right, right.at(width) - left.at(width)).fill()
+        (column or Column)(rng, assets, page, left, right, right.at(width) - left.at(width)).fill()
     return page
 
 
-class _Column:
+class Column:
     """Stacks blocks from the top of a page down. Each block method returns the height that it used."""
 
     def __init__(self, rng: Random, assets: Assets, page: Page, left: Guide, right: Guide, width: float) -> None:
@@ -32,27 +32,32 @@ class _Column:
         self.middle = left.towards(right, 0.5)
         self.icons = rng.choice(assets.icon_sets)
         self.top = rng.uniform(2, 12)
+        self.gaps = 2, 16  # between blocks
 
-    def fill(self) -> None:
-        blocks: dict[Callable[[], float], float] = {
+    def blocks(self) -> dict[Callable[[], float], float]:
+        """With how often each is chosen."""
+        return {
             self.buttons: 4, self.rows: 3, self.field: 2, self.card: 1.5, self.icon_grid: 4,
             self.labels: 4, self.paragraph: 0.8, self.heading: 1.2, self.banner: 0.4,
         }  # fmt: skip
+
+    def fill(self) -> None:
+        blocks = self.blocks()
         while self.top < self.page.height - 24:
             self.script = self.assets.random_script(self.rng)
             self.font = self.rng.choice(self.assets.fonts[self.script])
             self.size = self.rng.uniform(11.5, 18)
-            self.top += self.rng.choices(list(blocks), list(blocks.values()))[0]() + self.rng.uniform(2, 16)
+            self.top += self.rng.choices(list(blocks), list(blocks.values()))[0]() + self.rng.uniform(*self.gaps)
 
     def text(self, x: Guide, y: float, room: float, color: str = "text", align: float = 0, words: int = 3) -> Text:
         label = random_label(self.rng, self.script, self.assets.words, words)
         tracking = self.rng.choice([0, 0, 0, self.rng.uniform(-0.02, 0.1)])
         text = Text(label, self.font, self.size, x, y, color, align, self.script, tracking)
-        while len(text.label) > 1 and _width(text) > room:
+        while len(text.label) > 1 and text_width(text) > room:
             text = replace(text, label=text.label[:-1].rstrip())
         return text
 
-    def icon(self, x: Guide, y: float, size: float, color: str = "text") -> Icon | Picture:
+    def icon(self, x: Guide, y: float, size: float, color: str = "text") -> Icon | Picture | Sprite:
         kind = self.rng.random()
         if kind < 0.24 and color in ("text", "muted"):
             radius = size * self.rng.choice([0, 0.15, 0.3, 0.6])
@@ -80,10 +85,10 @@ class _Column:
             icon_room = 1.6 * self.size if self.rng.random() < 0.3 else 0
             text = self.text(left, y, room - 20 - icon_room, align=0.5, words=2)
             if not stretch:
-                right = left.moved(min(room, _width(text) + icon_room + self.rng.uniform(14, 44)))
+                right = left.moved(min(room, text_width(text) + icon_room + self.rng.uniform(14, 44)))
             panel, ink = self.panel(left, right, height, 0.65)
             middle = left.towards(right, 0.5)
-            icons = [self.icon(middle.moved(-_width(text) / 2 - 3), y, self.size, ink)] if icon_room else []
+            icons = [self.icon(middle.moved(-text_width(text) / 2 - 3), y, self.size, ink)] if icon_room else []
             self.page.add("button", panel, *icons, replace(text, x=middle.moved(icon_room / 2), color=ink))
         return height
 
@@ -95,7 +100,7 @@ class _Column:
         trailing, y = rng.choice(["icon", "icon", "text", None]), height / 2
         ending = self.icon(self.right.moved(-18), y, icon_size * 0.8, ink)
         label_at = self.middle if centered else self.left.moved(icon_size + rng.uniform(18, 28) if leading else 10)
-        shapes: list[Text | Icon | Picture] = []
+        shapes: list[Text | Icon | Picture | Sprite] = []
         for _ in range(rng.randint(1, 4)):
             if similar and shapes:
                 changed = rng.randrange(len(shapes))
@@ -187,11 +192,11 @@ class _Column:
         return height
 
 
-def _width(text: Text) -> float:
+def text_width(text: Text) -> float:
     return (text.font.centers(text.label, MASTER_SIZE)[1] + text.tracking * len(text.label)) * text.size
 
 
-def _plain(shape: Shape) -> Text | Icon | Picture:
+def _plain(shape: Shape) -> Text | Icon | Picture | Sprite:
     """A look-alike as a shape in its own right."""
-    assert not isinstance(shape, Panel)
+    assert isinstance(shape, Text | Icon | Picture | Sprite)
     return replace(shape, original=None) if isinstance(shape, Text) else shape

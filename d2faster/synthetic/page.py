@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from d2faster.synthetic.fonts import Font
 from d2faster.synthetic.icons import IconSet
+from d2faster.synthetic.sprites import SpriteLook
 from d2faster.synthetic.wording import look_alike
 
 
@@ -37,6 +38,7 @@ class Text:
     script: str = "latin"
     tracking: float = 0  # extra letter spacing, in ems
     original: str | None = None  # the label that this one is a look-alike of
+    outline: str | None = None  # its colour; game labels have one, to stand out from any scenery
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,41 @@ class Panel:
     radius: float = 0
     shadow: bool = False
     gradient: bool = False
+    opacity: float = 1
+    bevel: bool = False
 
 
-Shape = Text | Icon | Picture | Panel
+@dataclass(frozen=True)
+class Sprite:
+    """A game piece, an emoji or a status light: something whose colours are part of what it is."""
+
+    look: SpriteLook
+    size: float  # of its longer side
+    x: Guide  # of the middle
+    y: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A progress bar, or with a knob a slider."""
+
+    left: Guide
+    right: Guide
+    y: float
+    height: float
+    amount: float  # from 0 to 1
+    color: str
+    radius: float = 0
+    border: str | None = None
+    knob: bool = False
+
+
+Shape = Text | Icon | Picture | Panel | Sprite | Bar
+
+
+class Scenery(NamedTuple):
+    seed: int
+    tile: float | None = None  # the side of a board's squares
 
 
 class Widget(NamedTuple):
@@ -88,6 +122,7 @@ class Page:
     height: float
     shapes: list[Shape] = field(default_factory=list)
     widgets: list[Widget] = field(default_factory=list)
+    scenery: Scenery | None = None  # in place of the theme's background
 
     def add(self, kind: str, *shapes: Shape) -> int:
         """Add a widget and return its index. Its labels, icons and pictures become widgets too."""
@@ -103,7 +138,7 @@ class Page:
     def content(self, widget: Widget) -> tuple[object, ...]:
         """What a widget says and shows. Widgets with equal content are twins."""
         shapes = [self.shapes[index] for index in widget.shapes]
-        return tuple(_content(shape) for shape in shapes if not isinstance(shape, Panel))
+        return tuple(shape_content(shape) for shape in shapes if not isinstance(shape, Panel))
 
     def with_look_alikes(self, rng: Random, share: float) -> "Page":
         """The same page, with this share of its labels, icons and pictures slightly changed."""
@@ -122,10 +157,16 @@ def edited(rng: Random, shape: Shape) -> Shape:
     return shape
 
 
-def _content(shape: Text | Icon | Picture) -> object:
+def shape_content(shape: Shape) -> object:
     match shape:
         case Text():
             return shape.label
         case Icon():
             return shape.icons, shape.index
-    return shape.seed
+        case Picture():
+            return shape.seed
+        case Sprite():
+            return shape.look
+        case Bar():
+            return shape.amount
+    return None

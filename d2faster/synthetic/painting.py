@@ -10,11 +10,15 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from d2faster.geometry import Array, Box
+from d2faster.images import to_grey
 from d2faster.synthetic.assets import Assets
+from d2faster.synthetic.chance import array_rng
 from d2faster.synthetic.devices import Color, Device
 from d2faster.synthetic.fonts import BASELINE, MASTER_SIZE, Font
 from d2faster.synthetic.icons import ICON_SIZE
-from d2faster.synthetic.page import Icon, Page, Panel, Picture, Text
+from d2faster.synthetic.page import Bar, Icon, Page, Panel, Picture, Sprite, Text
+from d2faster.synthetic.scenery import draw_scenery
+from d2faster.synthetic.sprites import bent, draw_sprite
 
 LARGEST_HINTED = 20  # pixels to the em
 MIDLINE = 0.34  # ems above the baseline
@@ -25,8 +29,25 @@ class Screenshot(NamedTuple):
     boxes: list[Box]  # one for each of the page's widgets, tight around it
 
 
+class Painting(NamedTuple):
+    pixels: Array  # RGB
+    boxes: list[Box]  # one for each of the page's shapes
+    scenery: Array  # H x W: whether scenery shows there
+
+
 def paint(page: Page, device: Device, assets: Assets) -> Screenshot:
+    pixels, drawn, _ = paint_shapes(page, device, assets)
+    return Screenshot(pixels, [union([drawn[index] for index in widget.shapes]) for widget in page.widgets])
+
+
+def union(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*((box.x, box.y, box.right, box.bottom) for box in boxes), strict=True)
+    return Box.from_edges(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def paint_shapes(page: Page, device: Device, assets: Assets) -> Painting:
     painter = _Painter(page, device, assets)
+    backdrop = np.asarray(painter.canvas) if page.scenery else None
     drawn = []
     for index, shape in enumerate(page.shapes):
         # A generator for each shape, so that editing one leaves the others exactly as they were.
@@ -40,8 +61,13 @@ def paint(page: Page, device: Device, assets: Assets) -> Screenshot:
                 drawn.append(painter.picture(shape))
             case Panel():
                 drawn.append(painter.panel(shape, rng))
-    boxes = [Box.around(np.concatenate([drawn[i].corners for i in widget.shapes])) for widget in page.widgets]
-    return Screenshot(np.asarray(painter.canvas), boxes)
+            case Sprite():
+                drawn.append(painter.sprite(shape))
+            case Bar():
+                drawn.append(painter.bar(shape))
+    pixels = np.asarray(painter.canvas)
+    bare = np.zeros(pixels.shape[:2], bool) if backdrop is None else to_grey(cv2.absdiff(pixels, backdrop)) == 0
+    return Painting(pixels, drawn, bare)
 
 
 class _Painter:
@@ -51,6 +77,8 @@ class _Painter:
         self.device, self.assets, self.density = device, assets, device.density
         size = round(device.width * device.density), round(page.height * device.density)
         self.canvas = Image.new("RGB", size, device.theme["background"])
+        if page.scenery:
+            self.canvas = Image.fromarray(draw_scenery(page.scenery, size, device.density, assets))
         self.substitutes: dict[tuple[Font, str], Font] = {}
 
     def text(self, text: Text, rng: Random) -> Box:
@@ -80,15 +108,24 @@ class _Painter:
         color = self._mark_state(box, text.color, rng) if self.device.restyled else text.color
         if hinted:
             x, y = round(x), round(y)
+        if text.outline:
+            reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 7 | 1,) * 2)
+            self._stamp(cv2.dilate(mask, reach), x, y, across / size, drawn_em / size, text.outline)
+        if self.device.aliased and hinted:
+            mask = np.uint8(255) * (mask > 100)
         self._stamp(mask, x, y, across / size, drawn_em / size, color)
         return box
 
     def icon(self, icon: Icon, rng: Random) -> Box:
         size, mask = icon.size * self.density, np.pad(icon.icons.masks[icon.index], 4)
+        if size < 1:
+            return Box(round(icon.x.at(self.device.width) * self.density), round(icon.y * self.density), 1, 1)
         if self.device.restyled and rng.random() < 0.5:
             kernel = np.ones((3, 3), np.uint8)
             reweighted = cv2.dilate(mask, kernel) if rng.random() < 0.6 else cv2.erode(mask, kernel)
             mask = cv2.addWeighted(reweighted, 0.7, mask, 0.3, 0)
+        if self.device.redrawn:
+            mask = bent(mask, array_rng(rng).normal(0, 0.022, (3, 3, 2)))
         x, y = icon.x.at(self.device.width) * self.density, icon.y * self.density
         if self.device.restyled and rng.random() < 0.25:
             size, y = size * rng.uniform(0.92, 1.08), y + rng.uniform(-0.7, 0.7) * self.density
@@ -105,6 +142,33 @@ class _Painter:
         self.canvas.paste(image, box[:2], outline)
         return box
 
+    def sprite(self, sprite: Sprite) -> Box:
+        image = draw_sprite(sprite.look, self.assets.art, self.assets.icon_sets, self.assets.fonts["latin"])
+        across, down = (side * sprite.size / max(image.size) / 2 for side in image.size)
+        x = sprite.x.at(self.device.width)
+        box = self._box(x - across, sprite.y - down, x + across, sprite.y + down)
+        box = Box(box.x, box.y, max(1, box.width), max(1, box.height))
+        method = Image.Resampling.NEAREST if self.device.aliased else Image.Resampling.BICUBIC
+        image = image.resize(box[2:], method)
+        self.canvas.paste(image, box[:2], image)
+        return box
+
+    def bar(self, bar: Bar) -> Box:
+        left, right, theme = bar.left.at(self.device.width), bar.right.at(self.device.width), self.device.theme
+        end, top, bottom = left + bar.amount * (right - left), bar.y - bar.height / 2, bar.y + bar.height / 2
+        track, filled = self._box(left, top, right, bottom), self._box(left, top, end, bottom)
+        if bar.border:
+            track = track.padded(width := max(1, round(self.density)))
+            self._fill(theme[bar.border], track, _rounded(track, bar.radius * self.density + width))
+        for color, box in (("line", self._box(left, top, right, bottom)), (bar.color, filled)):
+            if box.area:
+                self._fill(theme[color], box, _rounded(box, bar.radius * self.density))
+        if not bar.knob:
+            return track
+        knob = self._box(end - 8, bar.y - 8, end + 8, bar.y + 8)
+        self._fill(theme[bar.color], knob, _rounded(knob, knob.width))
+        return union([track, knob])
+
     def panel(self, panel: Panel, rng: Random) -> Box:
         edges = [panel.left.at(self.device.width), panel.top, panel.right.at(self.device.width), panel.bottom]
         radius, border, theme = panel.radius, panel.border, self.device.theme
@@ -118,7 +182,12 @@ class _Painter:
             shadow = cv2.blur(np.pad(mask // 4, reach), (2 * reach - 1, 2 * reach - 1))
             self.canvas.paste((0, 0, 0), (box.x - reach, box.y - reach // 2), Image.fromarray(shadow))
         if panel.fill:
-            self._fill(theme[panel.fill], box, mask)
+            self._fill(theme[panel.fill], box, cv2.convertScaleAbs(mask, alpha=panel.opacity))
+            if panel.bevel:
+                depth = max(1, round(2.5 * self.density))
+                for color, start in (((255, 255, 255), 0), ((0, 0, 0), 2 * depth)):
+                    shifted = Box(start, start, *box[2:]).crop(np.pad(mask, depth))
+                    self._fill(color, box, cv2.subtract(mask, shifted) // 2)
             if panel.gradient:
                 ramp = np.linspace(0, 0.18, box.height, dtype=np.float32)[:, None]
                 self._fill((0, 0, 0), box, (mask * ramp).astype(np.uint8))

@@ -1,6 +1,7 @@
 """Fits the final decision to the candidates that the real search yields, and completes a model."""
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,22 +15,24 @@ from tqdm import tqdm
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.evaluation.locating import read_cases
-from d2faster.features.models import LoadedModel, load_model
-from d2faster.geometry import Box, bounds
-from d2faster.images import Picture, to_grey
-from d2faster.locating.calibration import Evidence
-from d2faster.locating.resolution import search_factor
-from d2faster.locating.search import search
-from d2faster.locating.verification import Examination
+from d2faster.locating.verify.comparison import COMPARISONS
+from d2faster.locating.verify.evidence import Evidence
+from d2faster.models.runtimes import LoadedVerifier, load_model
 from d2faster.networks.export import export_model
 from d2faster.networks.model import Model
 from d2faster.synthetic.assets import load_assets
-from d2faster.synthetic.lookups import Lookup, random_lookups
+from d2faster.synthetic.cases import random_cases
+from d2faster.threads import single_threaded_blas
 from d2faster.training.data import Batch
 from d2faster.training.modules import Training
+from d2faster.training.sameness.examples import Examiner, Example, all_examples
 
+# None of it depends on the extractor, so any extractor can serve with this calibration.
+EVIDENCE = (
+    *("worst_place", "differing", "alike", "covered", "recolored", "legibility", "template_detail", "screen_detail"),
+    *("cells", "aspect", "drift", "stretch", "turn", "correlation", "usual_mismatch", "worst_mismatch"),
+)
 HIDDEN_UNITS = 24
-CANDIDATES_PER_ROUND = 8
 VALIDATION_SHARE = 0.1
 
 
@@ -48,8 +51,8 @@ class CalibrationTraining(Training):
         if model.extractor is None or model.verifier is None:
             raise ModelError(f"{extractor} must have an extractor, and {verifier} a verifier")
         super().__init__(model.requires_grad_(False), learning_rate, weight_decay)
-        self.standardize = nn.BatchNorm1d(len(Evidence._fields), affine=False, momentum=None)
-        self.hidden, self.output = nn.Linear(len(Evidence._fields), HIDDEN_UNITS), nn.Linear(HIDDEN_UNITS, 1)
+        self.standardize = nn.BatchNorm1d(len(EVIDENCE), affine=False, momentum=None)
+        self.hidden, self.output = nn.Linear(len(EVIDENCE), HIDDEN_UNITS), nn.Linear(HIDDEN_UNITS, 1)
 
     def log_odds(self, evidence: Tensor) -> Tensor:
         return self.output(self.hidden(self.standardize(evidence)).tanh())[:, 0]
@@ -72,6 +75,7 @@ class CalibrationTraining(Training):
         assert mean is not None and variance is not None
         hidden = self.hidden.weight / (variance + self.standardize.eps).sqrt()
         self.model.calibration = {
+            "evidence": list(EVIDENCE),
             "hidden": hidden.tolist(),
             "hidden_bias": (self.hidden.bias - hidden @ mean).tolist(),
             "output": self.output.weight[0].tolist(),
@@ -84,7 +88,8 @@ class CandidateData(LightningDataModule):
 
     Args:
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
-        screens: Screens to draw, with about eight look-ups on each.
+        screens: Whole screens to draw, with about eight look-ups on each.
+        sources: Pages to draw for scenes, which give about 70 candidates each.
         cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
         batch_size: Candidates in a batch.
         seed: Settles all of the data.
@@ -93,13 +98,15 @@ class CandidateData(LightningDataModule):
     def __init__(
         self,
         assets: Path | None = None,
-        screens: int = 1000,
+        screens: int = 100,
+        sources: int = 200,
         cases: Path | None = None,
         batch_size: int = 512,
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.cases = read_cases(cases) if cases else []
+        self.sources = sources
         self.assets, self.screens, self.batch_size, self.seed = load_assets(assets), screens, batch_size, seed
 
     def setup(self, stage: str) -> None:
@@ -109,18 +116,23 @@ class CandidateData(LightningDataModule):
             self.trainer.lightning_module.get_submodule("model").save(source)  # type: ignore[operator]
             export_model(source, "onnx", graph, dense=True)
             model = load_model(graph)
-        rows = [
-            row
-            for screen in tqdm(range(self.screens), "Searching drawn screens")
-            for lookup in random_lookups(Random(f"calibration {self.seed} {screen}"), self.assets)
-            for row in labelled_evidence(model, lookup)
-        ]
-        for case in tqdm(self.cases, "Searching real screens"):
-            rows += labelled_evidence(model, Lookup(*case.images(), case.expected, case.group, ""))
+        assert model.verifier is not None
+        seed = f"calibration {self.seed}"
+        drawn = (random_cases(Random(f"{seed} screen {number}"), self.assets) for number in range(self.screens))
+        cases = chain(chain.from_iterable(drawn), (case.load() for case in self.cases))
+        examples = all_examples(Examiner(model.extractor, self.assets), seed, self.sources, cases)
+        with single_threaded_blas():
+            rows = [
+                _row(model.verifier, example)
+                for example in tqdm(examples, "Gathering candidates", disable=None)
+                if example.truth.same is not None
+            ]
+        Random(seed).shuffle(rows)
         held_out = round(VALIDATION_SHARE * len(rows))
         if not held_out:
-            raise D2FasterError(f"{self.screens} screens gave only {len(rows)} candidates: too few to calibrate on")
-        self.validation_set, self.training_set = _dataset(rows[:held_out]), _dataset(rows[held_out:])
+            raise D2FasterError(f"the screens gave only {len(rows)} candidates: too few to calibrate on")
+        self.validation_set: Any = rows[:held_out]
+        self.training_set: Any = rows[held_out:]
 
     def train_dataloader(self) -> DataLoader[Batch]:
         size = min(self.batch_size, len(self.training_set))
@@ -130,23 +142,6 @@ class CandidateData(LightningDataModule):
         return DataLoader(self.validation_set, len(self.validation_set))
 
 
-def labelled_evidence(model: LoadedModel, lookup: Lookup) -> list[tuple[Evidence, bool]]:
-    """Each candidate's evidence, and whether it is right. A poor box on the right widget is neither."""
-    assert model.verifier is not None
-    template, screen = to_grey(lookup.template), to_grey(lookup.screen)
-    factor = search_factor(Picture(screen), template.size)
-    examination = Examination(template, screen, factor, model.extractor, model.verifier)
-    rows = []
-    for (candidates,) in search([template], screen, factor, model.extractor, every=False):
-        findings = (examination.examine(candidate.placements()) for candidate in candidates[:CANDIDATES_PER_ROUND])
-        for finding in filter(None, findings):
-            box = Box.around(finding.aligned.corners).intersection(bounds(screen))
-            if (right := lookup.accepts(box)) or not any(box.iou(truth) > 0.15 for truth in lookup.expected):
-                rows.append((finding.evidence, right))
-        if any(right for _, right in rows):
-            break
-    return rows
-
-
-def _dataset(rows: list[tuple[Evidence, bool]]) -> Any:
-    return [{"evidence": torch.tensor(evidence), "right": right} for evidence, right in rows]
+def _row(verifier: LoadedVerifier, example: Example) -> dict[str, Any]:
+    comparison = COMPARISONS[verifier.architecture](verifier.run, example.aligned, example.frame, example.colors)
+    return {"evidence": torch.tensor(Evidence(comparison).values(EVIDENCE)).float(), "right": example.truth.same}

@@ -9,7 +9,7 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
 from d2faster.images import to_grey
-from d2faster.model_header import VERIFIER_STRIDE
+from d2faster.models.header import VERIFIER_STRIDE
 from d2faster.resampling import cut, isolate, rescale
 from d2faster.synthetic.chance import array_rng, log_uniform
 from d2faster.synthetic.pairs import ScreenPair

@@ -14,23 +14,24 @@ from d2faster.networks.keypoints import D2Keypoints
 from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.vgg import TABLES, Conv, VggNetwork, cell_grid
 from d2faster.training.data import Batch
+from d2faster.training.keypoint_loss import DETECTION, keypoint_loss
 from d2faster.training.margin_loss import grid_correspondences, margin_loss
 from d2faster.training.modules import Training
 from d2faster.training.warps import follow
 
-FIRST_TRAINED = {"d2net": "conv4_3", "faster-d2net": "conv3_1"}
 RIGHT_WITHIN = 3  # pixels
 PICTURED_BATCHES = 4
 
 
 class D2NetTraining(Training):
-    """Fine-tunes a VGG network with D2-Net's loss.
+    """Fine-tunes a VGG network.
 
     Args:
-        start: Any name or file that --model takes, such as faster-d2net, d2net:d2_ots.pth or a checkpoint.
+        start: Any name or file that --model takes, such as faster-d2net:vgg16, d2net:d2_ots.pth or a checkpoint.
         form: "training" is undilated, as published. "test" trains through the dilated form that inference runs.
+        loss: "margin" is D2-Net's. "keypoint" also teaches the detector, and needs the test form.
         first_trained: The layers before this one are frozen. By default conv4_3 (d2net) or conv3_1 (faster-d2net).
-        augment: Whether to vary each image's colours.
+        augment: Whether to vary each image's lighting and colours.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: AdamW's.
     """
@@ -39,6 +40,7 @@ class D2NetTraining(Training):
         self,
         start: str = "faster-d2net",
         form: Literal["training", "test"] = "training",
+        loss: Literal["margin", "keypoint"] = "margin",
         first_trained: str | None = None,
         augment: bool = False,
         learning_rate: float = 4e-4,
@@ -48,12 +50,17 @@ class D2NetTraining(Training):
         if not isinstance(network, VggNetwork):
             raise ModelError(f"{start}: is not a VGG network; configs/screen.yaml trains the screen network")
         super().__init__(Model(network), learning_rate, weight_decay)
-        self.test_form = form == "test"
-        _freeze(network, first_trained or FIRST_TRAINED[network.header.architecture], self.test_form)
+        self.test_form, self.loss = form == "test", loss
+        if loss == "keypoint" and not self.test_form:
+            raise D2FasterError("the keypoint loss runs the detector, so it needs form: test")
+        network.detection = DETECTION if loss == "keypoint" else None
+        _freeze(network, first_trained or ("conv4_3" if "conv4_3" in network.layers else "conv3_1"), self.test_form)
         self.augmentation: nn.Module = nn.Identity()
         if augment:
             self.augmentation = kornia.augmentation.ImageSequential(
-                kornia.augmentation.ColorJiggle(0.1, 0.3, 0.3, 0.05, p=0.7), kornia.augmentation.RandomGrayscale(p=0.1)
+                kornia.augmentation.ColorJiggle(0.1, 0.3, 0.3, 0.05, p=0.6),
+                kornia.augmentation.RandomGamma((0.6, 1.8), (0.5, 1.2), p=0.3),
+                kornia.augmentation.RandomGrayscale(p=0.1),
             )
 
     @property
@@ -68,6 +75,10 @@ class D2NetTraining(Training):
         first, second = self.network.features(images, self.test_form).chunk(2)
         stride, offset = cell_grid(self.network.header.architecture, self.test_form)
         with self.full_precision():
+            if self.loss == "keypoint":
+                first, second = (features.relu().permute(0, 2, 3, 1) for features in (first, second))
+                parts = keypoint_loss(first, second, batch["warp"], stride, offset)
+                return {"loss": parts.total, **parts._asdict()}
             truth = grid_correspondences(batch["warp"], first.shape[2:], stride, offset)
             loss = margin_loss(first, second, truth, stride, batch["repetitive"])
         return {"loss": loss.loss, "usable_pairs": loss.pairs / len(first)}

@@ -13,7 +13,7 @@ from d2faster.training.warps import follow
 MARGIN = 1
 SAFE_RADIUS = 32  # pixels
 ANCHOR_SPACING = 8  # pixels: every cell of the training form
-LEAST_SHARE = 1 / 8  # of a pair's anchors, or it is skipped: 128 in a crop of 256 pixels
+MIN_SHARE = 1 / 8  # of a pair's anchors, or it is skipped: 128 in a crop of 256 pixels
 
 
 class MarginLoss(NamedTuple):
@@ -58,7 +58,7 @@ def margin_loss(first: Tensor, second: Tensor, truth: Correspondences, stride: i
     weights = truth.weights
     for features, chosen in zip((first, second), cells, strict=True):
         weights = weights * soft_scores(features).flatten(1).gather(1, chosen)
-    counted = truth.weights.mean(dim=1) >= LEAST_SHARE
+    counted = truth.weights.mean(dim=1) >= MIN_SHARE
     losses = (weights * margins).sum(dim=1) / (weights.sum(dim=1) + 1e-12)
     return MarginLoss((losses * counted).sum() / counted.sum().clamp(min=1), counted.sum())
 

@@ -1,7 +1,8 @@
-"""MegaDepth mixed with screens, redrawn at each epoch."""
+"""MegaDepth or flat photographs, mixed with screens, redrawn at each epoch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,42 +14,56 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from d2faster.errors import D2FasterError
-from d2faster.geometry import Box, rotation, translation
-from d2faster.images import to_grey
-from d2faster.resampling import rectify
+from d2faster.geometry import Box, bounds, rotation, transform_points, translation
+from d2faster.images import image_files, to_grey
+from d2faster.resampling import isolate, rectify
 from d2faster.synthetic.chance import log_uniform
 from d2faster.synthetic.pairs import ScreenPair
 from d2faster.training.data import FreshNumbers, ScreenSources, loader
 from d2faster.training.megadepth.generated import write_scenes
 from d2faster.training.megadepth.pairs import photo_pair
 from d2faster.training.megadepth.scenes import PUBLIC_TEST_SCENES, Scene, survey
+from d2faster.training.photos import homography_pair
 from d2faster.training.warps import WarpedPair, pixel_grid, warp_by_homography
 
 INK_REACH = 25  # pixels
-MOST_LISTED = 10
+TEMPLATE_SHARE = 0.6  # of the first crops show one widget alone, as a tester's template does
+SCREENS_IN_TURN, TURNS = 16, 8  # drawing a screen takes as long as learning from it, so it serves several crops
+MAX_LISTED = 10
 
 
 def screen_crops(rng: Random, pair: ScreenPair, size: int) -> WarpedPair:
-    """Crops around one widget, at slightly different scales. Blank parts are left without a warp."""
-    zoom = log_uniform(rng, 1.1, 2.4) / pair.density
-    center = rng.choice(pair.boxes).center if pair.boxes else (0, 0)
+    """Crops around one widget, at different scales. Blank parts are left without a warp."""
+    density = log_uniform(rng, 1, 2.6)
+    zoom, widget = density / pair.density, rng.choice(pair.boxes) if pair.boxes else bounds(pair.second)
+    center = widget.x + widget.width * rng.uniform(0.1, 0.9), widget.center[1]
     window = Box.window(center, (round(size / zoom),) * 2, pair.second)
     to_second = translation(window.x, window.y) @ np.diag([1 / zoom, 1 / zoom, 1])
-    scale, shift = log_uniform(rng, 0.75, 1.33), [size / 2 + rng.uniform(-size, size) / 8 for _ in range(2)]
+    reach = rng.choice([1.15, 1.6, 2.2])
+    scale = log_uniform(rng, 1 / reach, min(reach, density / 0.85))  # the first's text stays legible
+    shift = [size / 2 + rng.uniform(-size, size) / 12 for _ in range(2)]
     between = translation(*shift) @ rotation(rng.gauss(0, 1.5)) @ np.diag([scale, scale, 1])
     between = between @ translation(-size / 2, -size / 2)
     first = rectify(pair.first, np.linalg.inv(pair.homography) @ to_second @ between, (size, size))
+    seen = bounds(first)
+    if rng.random() < TEMPLATE_SHARE:
+        outline = widget.padded(round(rng.uniform(1, 8) * pair.density)).corners
+        cropped = Box.around(transform_points(np.linalg.inv(to_second @ between), outline)).intersection(seen)
+        seen = cropped if cropped.area else seen
+        first = isolate(first, seen)
     edges = cv2.morphologyEx(to_grey(first), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    inked = torch.from_numpy(cv2.dilate(edges, np.ones((INK_REACH, INK_REACH), np.uint8)) > 12)
+    inked = torch.zeros(size, size, dtype=torch.bool)
+    seen.crop(inked.numpy())[:] = seen.crop(cv2.dilate(edges, np.ones((INK_REACH, INK_REACH), np.uint8))) > 12
     targets = warp_by_homography(pixel_grid(size), between).where(inked.view(-1, 1), torch.nan)
     return WarpedPair.of(first, rectify(pair.second, to_second, (size, size)), targets, repetitive=True)
 
 
-@dataclass
+@dataclass(eq=False)
 class MixedPairs(Dataset[dict[str, Any]]):
     """Each number gives its own pair, whichever process asks for it."""
 
     scenes: list[Scene]
+    photos: list[Path]
     screens: ScreenSources
     screen_share: float
     crop_size: int
@@ -60,22 +75,32 @@ class MixedPairs(Dataset[dict[str, Any]]):
 
     def __getitem__(self, number: int) -> dict[str, Any]:
         rng = Random(f"{self.seed} {number}")
-        if not self.scenes or rng.random() < self.screen_share:
-            return screen_crops(rng, self.screens.choose(rng).pair(rng), self.crop_size)._asdict()
+        if not (self.scenes or self.photos) or rng.random() < self.screen_share:
+            screen = f"{self.seed} {number // (SCREENS_IN_TURN * TURNS)} {number % SCREENS_IN_TURN}"
+            return screen_crops(rng, _screen_pair(self, screen), self.crop_size)._asdict()
+        if self.photos and (not self.scenes or rng.random() < 0.5):
+            return homography_pair(rng, rng.choice(self.photos), self.crop_size)._asdict()
         return photo_pair(rng, rng.choice(self.scenes), self.crop_size)._asdict()
+
+
+@lru_cache(maxsize=SCREENS_IN_TURN)
+def _screen_pair(pairs: MixedPairs, seed: str) -> ScreenPair:
+    rng = Random(seed)
+    return pairs.screens.choose(rng).pair(rng)
 
 
 class MixedData(LightningDataModule):
     """Pairs of crops from MegaDepth and from screens. data/README.md shows the layouts.
 
     Args:
-        megadepth: The download's folder. Not needed if screen_share is 1.
+        megadepth: The download's folder. Not needed with photos, or if screen_share is 1.
         index: The folder of scene indexes, if it is not in its usual place.
         overlap: The least and the most that two photos may share.
         held_out_scenes: Never trained on. By default, those of the public benchmarks. Quote each name: "0015".
         validation_scenes: Never trained on either.
         skip_missing: Train on a partial download. Otherwise a missing file stops the run before it starts.
         generated_scenes: Draw this many small scenes into the megadepth folder first, in place of a download.
+        photos: A folder of photographs, to be seen under random homographies. They share MegaDepth's part equally.
         screen_share: The share of pairs that are screens.
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
         screenshots: A folder of your own screenshots or photos, which need no labels.
@@ -97,6 +122,7 @@ class MixedData(LightningDataModule):
         validation_scenes: Sequence[str] = ("0015", "0022"),
         skip_missing: bool = False,
         generated_scenes: int = 0,
+        photos: Path | None = None,
         screen_share: float = 0.5,
         assets: Path | None = None,
         screenshots: Path | None = None,
@@ -109,13 +135,18 @@ class MixedData(LightningDataModule):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        if not 0 <= screen_share <= 1 or (megadepth is None and screen_share < 1):
-            raise D2FasterError("give data.megadepth and a screen_share from 0 to 1, or set screen_share to 1")
+        if not 0 <= screen_share <= 1 or (not (megadepth or photos) and screen_share < 1):
+            raise D2FasterError(
+                "give data.megadepth or data.photos and a screen_share from 0 to 1, or set screen_share to 1"
+            )
+        photo_files = image_files(photos) if photos else []
+        if photos and not photo_files:
+            raise D2FasterError(f"{photos}: no images in this folder; see data/README.md")
         self.megadepth, self.index, self.overlap = megadepth if screen_share < 1 else None, index, overlap
         self.held_out, self.validation_scenes = {*held_out_scenes, *validation_scenes}, validation_scenes
         self.skip_missing, self.generated_scenes = skip_missing, generated_scenes
         self.batch_size, self.workers = batch_size, workers
-        shared = ScreenSources.of(assets, screenshots, screenshot_share), screen_share, crop_size
+        shared = photo_files, ScreenSources.of(assets, screenshots, screenshot_share), screen_share, crop_size
         self.training_set = MixedPairs([], *shared, pairs_per_epoch, f"training {seed}")
         self.validation_set = MixedPairs([], *shared, validation_pairs, "validation")
 
@@ -129,7 +160,7 @@ class MixedData(LightningDataModule):
         found = survey(self.megadepth, self.index, self.overlap)
         if found.missing and not self.skip_missing:
             raise D2FasterError(
-                f"{len(found.missing)} files are missing or unreadable: {'; '.join(found.missing[:MOST_LISTED])}. "
+                f"{len(found.missing)} files are missing or unreadable: {'; '.join(found.missing[:MAX_LISTED])}. "
                 "`d2faster check-data` lists them all, and --data.skip_missing=true trains without them"
             )
         self.training_set.scenes = [scene for scene in found.scenes if scene.name not in self.held_out]

@@ -1,6 +1,7 @@
 """Lightning modules: thin shells around the networks and their losses."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
-from torch import Tensor
+from torch import Tensor, nn
 
 from d2faster.errors import ModelError
-from d2faster.model_header import HEADER_KEY
+from d2faster.models.header import HEADER_KEY
 from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.screen import ScreenNet
 from d2faster.networks.verifier import Verifier
@@ -46,9 +47,11 @@ class Training(LightningModule):
         figures = {f"val/{name}": value for name, value in self.measure(batch).items()}
         self.log_dict(figures, prog_bar=True, batch_size=1, sync_dist=True)
 
+    def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(parameters, self.learning_rate, (0.9, 0.98), weight_decay=self.weight_decay)
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        optimizer = torch.optim.AdamW(trained, self.learning_rate, (0.9, 0.98), weight_decay=self.weight_decay)
+        optimizer = self.optimizer([parameter for parameter in self.parameters() if parameter.requires_grad])
         steps = max(1, self.trainer.estimated_stepping_batches)
 
         def warm_up_then_cosine(step: int) -> float:
@@ -104,13 +107,13 @@ class VerifierTraining(Training):
 
     def __init__(self, start: str | None = None, learning_rate: float = 4e-3, weight_decay: float = 0.03) -> None:
         verifier = Model.load(start).verifier if start else Verifier()
-        if verifier is None:
-            raise ModelError(f"{start}: has no verifier")
+        if not isinstance(verifier, Verifier):
+            raise ModelError(f"{start}: has no grey verifier; configs/sameness.yaml trains the colour one")
         super().__init__(Model(verifier=verifier), learning_rate, weight_decay)
 
     def measure(self, batch: Batch) -> dict[str, Tensor]:
         network = self.model.verifier
-        assert network is not None
+        assert isinstance(network, Verifier)
         crops = _images(torch.cat([batch["template"], batch["same"], batch["other"]]))
         templates, candidates = network.describe(crops).tensor_split([len(batch["template"])])
         same, other = network.differences(torch.cat([templates, templates]), candidates).chunk(2)

@@ -9,7 +9,7 @@ from torch import Tensor
 from d2faster.geometry import Array
 
 DEPTH_TOLERANCE = 0.05  # relative, since each reconstruction has its own unit
-MOST_SPREAD = 4  # pixels; neighbours that land further apart lie on both sides of an edge in depth
+MAX_SPREAD = 4  # pixels; neighbours that land further apart lie on both sides of an edge in depth
 
 
 class Camera(NamedTuple):
@@ -37,7 +37,7 @@ class WarpedPair(NamedTuple):
 
 def pixel_grid(size: int) -> Tensor:
     """The (x, y) of a square's pixels, row by row."""
-    return kornia.geometry.create_meshgrid(size, size, normalized_coordinates=False).reshape(-1, 2)
+    return torch.cartesian_prod(*[torch.arange(float(size))] * 2).flip(1)
 
 
 def warp_by_homography(points: Tensor, homography: Array) -> Tensor:
@@ -59,7 +59,7 @@ def follow(warps: Tensor, points: Tensor) -> Tensor:
     """Where points (B x N x 2) land under the warps of a batch of `WarpedPair`."""
     planes = warps.permute(0, 3, 1, 2)
     between, nearest = sample(planes, points), sample(planes, points, "nearest")
-    return between.where((between - nearest).norm(dim=2, keepdim=True) < MOST_SPREAD, torch.nan)
+    return between.where((between - nearest).norm(dim=2, keepdim=True) < MAX_SPREAD, torch.nan)
 
 
 def sample(maps: Tensor, points: Tensor, mode: str = "bilinear") -> Tensor:

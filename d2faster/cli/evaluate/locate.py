@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from tqdm import tqdm
 
+    from d2faster.cases import OUTCOMES
     from d2faster.evaluation import locating
 
     cases = [case for case in locating.read_cases(options.folder) if case.expected or not options.present]
@@ -44,7 +45,7 @@ def run(options: Namespace) -> None:
         print(f"{failure['verdict']}: {failure['id']}", f"at {tuple(failure['found'])}" if failure["found"] else "")
     print(f"{'':12} cases  right % missed %  wrong % median ms")
     for name, group in [*summary["groups"].items(), ("all", summary)]:
-        shares = (f"{group[verdict]:8.1f}" for verdict in locating.VERDICTS)
+        shares = (f"{group[verdict]:8.1f}" for verdict in OUTCOMES)
         print(f"{name:12} {group['cases']:5}", *shares, f"{group['median_ms']:9.1f}")
 
 

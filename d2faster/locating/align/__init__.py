@@ -1,0 +1,1 @@
+"""Laying a template over a candidate."""

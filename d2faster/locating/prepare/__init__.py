@@ -1,0 +1,1 @@
+"""All that can be computed once, of a screen or of a template."""

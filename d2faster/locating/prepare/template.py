@@ -1,0 +1,74 @@
+"""A template, with all that can be computed from it once, whatever the screen."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from d2faster.features.dense import DenseExtractor
+from d2faster.geometry import Array, Box, bounds
+from d2faster.locating.prepare.frame import View
+from d2faster.locating.prepare.layout import Layout
+from d2faster.locating.prepare.pyramid import Pyramid, build_pyramid, usable_scales
+from d2faster.locating.prepare.resolution import stroke_count, verify_zoom
+from d2faster.locating.query.template import Template
+from d2faster.locating.query.transparency import Rendition, renditions
+from d2faster.resampling import rescale
+
+MIN_CONTRAST, MIN_SIDE = 6, 6  # grey levels and pixels; with less, only identical pixels can be found
+WORDY_STROKES = 10  # a word of five letters
+MAX_ENLARGEMENT = 2.2  # of the template's pixels or the screen's; more would show nothing new
+ZOOM_STEPS = 4  # an octave; candidates of one size share a layout
+USUAL_RATIO = 2.1  # a match is seldom enlarged further
+MAX_PYRAMIDS = 12  # each size of view needs its own
+
+
+class PreparedTemplate:
+    """One rendition of a template. Threads may share it: at worst, two of them compute the same thing."""
+
+    def __init__(self, rendition: Rendition, extractor: DenseExtractor, *, is_grey: bool = False) -> None:
+        self.rendition, self.extractor = rendition, extractor
+        self.is_grey = is_grey  # it was saved without colours, so it says nothing of them
+        self.bounds: Box = bounds(rendition.grey)
+        self.center: Array = self.bounds.corners.mean(axis=0)
+        self.size = math.sqrt(self.bounds.area)
+        self._pyramids: dict[tuple[float, ...], Pyramid] = {}
+        self._layouts: dict[int, Layout] = {}
+
+    @cached_property
+    def wordy(self) -> bool:
+        return stroke_count(self.rendition.grey) >= WORDY_STROKES
+
+    @cached_property
+    def zoom(self) -> float:
+        return verify_zoom(self.rendition.grey, wordy=self.wordy)
+
+    def pyramids(self, view: View) -> Iterator[Pyramid]:
+        """Its scales that fit this view. The largest cost more than all the others, so they come apart and last."""
+        pixels = self.rendition.grey if self.extractor.mode == "L" else self.rendition.pixels
+        scales = usable_scales(pixels, view.pixels, view.factor)
+        large = sum(scale > USUAL_RATIO * view.factor for scale in scales)
+        return (self._pyramid(pixels, some) for some in (scales[large:], scales[:large]) if some)
+
+    def _pyramid(self, pixels: Array, scales: tuple[float, ...]) -> Pyramid:
+        if (pyramid := self._pyramids.get(scales)) is None:
+            pyramid = build_pyramid(pixels, scales, self.extractor)
+            self._pyramids = dict([*self._pyramids.items(), (scales, pyramid)][-MAX_PYRAMIDS:])
+        return pyramid
+
+    def layout(self, scale: float) -> Layout:
+        """For a candidate that shows it at this scale."""
+        step = round(ZOOM_STEPS * math.log2(min(self.zoom, MAX_ENLARGEMENT * min(1, scale))))
+        if step not in self._layouts:
+            layers, from_template = rescale(self.rendition.layers, 2 ** (step / ZOOM_STEPS))
+            self._layouts[step] = Layout.of(layers, from_template, self.extractor, holed=self.rendition.holed)
+        return self._layouts[step]
+
+
+def prepare(template: Template, extractor: DenseExtractor) -> list[PreparedTemplate]:
+    """Each rendition that shows the networks enough."""
+    if min(template.pixels.shape[:2]) < MIN_SIDE:
+        return []
+    found = [one for one in renditions(template.pixels, template.image.opacity) if np.ptp(one.grey) >= MIN_CONTRAST]
+    return [PreparedTemplate(rendition, extractor, is_grey=template.image.is_grey) for rendition in found]

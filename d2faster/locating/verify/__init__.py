@@ -1,0 +1,1 @@
+"""Whether an aligned candidate is the same thing."""

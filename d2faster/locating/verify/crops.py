@@ -1,0 +1,93 @@
+"""What the colour verifier is shown of an aligned candidate."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from d2faster.geometry import Array, Box, translation
+from d2faster.images import to_grey
+from d2faster.locating.align.bending import Alignment
+from d2faster.locating.prepare.frame import Frame
+from d2faster.models.header import COMPARED_ROLE, CONTEXT_ROLE, CROP_PLANES, IGNORED_ROLE, ROLE, SLIP, STRETCH
+from d2faster.resampling import isolate
+
+MARGIN = 16, 8  # pixels of screen beside and above the template's place, in which its text may run on
+BLANK_COLUMNS = 16  # that the verifier needs beside ink
+MIN_STEP = 5  # levels between columns, for them to show something
+SAME_COLOR = 12  # levels in each channel
+
+
+class Crops(NamedTuple):
+    planes: Array  # H x W x CROP_PLANES bytes
+    columns: Array  # W: for each, its x on the aligned crops
+    inner: Box  # the template's place in the planes
+
+    def on_own_ground(self) -> "Crops":
+        """As if the template had been cut from a screen that shows through it just as this one does."""
+        planes = self.planes.copy()
+        clear = planes[..., ROLE] != COMPARED_ROLE
+        planes[clear, :3] = planes[clear, 3:6]
+        self.inner.crop(planes)[..., ROLE] = COMPARED_ROLE
+        planes[..., :3] = isolate(planes[..., :3], self.inner)
+        return self._replace(planes=planes)
+
+    @property
+    def surrounded_size(self) -> tuple[int, int]:
+        """Width and height before blank columns were left out."""
+        return int(self.columns[-1] - self.columns[0]) + 1, len(self.planes)
+
+
+def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
+    """The bent template and the screen in colour, each pixel's role, and how the template was bent.
+
+    Blank columns are mostly left out, so it is the *slip* from an even stretch that tells a bar's amount.
+    """
+    (height, width), (left, top) = aligned.template.shape, MARGIN
+    right, bottom = left + width % 2, top + height % 2  # even sizes halve exactly
+    size = left + width + right, top + height + bottom
+    screen = frame.rectified(aligned.from_crop @ translation(-left, -top), size)
+    map_x = aligned.bending[0]
+    slip = (map_x + 0.5) / aligned.layout.pixels.shape[1] - (np.arange(width, dtype=np.float32) + 0.5) / width
+    squeeze = np.log(np.maximum(cv2.Sobel(map_x, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE), 0.05))
+    squeeze[:, [0, -1]] = 0
+    planes = np.empty((size[1], size[0], CROP_PLANES), np.uint8)
+    planes[..., :3] = cv2.copyMakeBorder(aligned.layers, top, bottom, left, right, cv2.BORDER_REPLICATE)[..., :3]
+    planes[..., 3:6] = screen
+    if aligned.candidate.subject.template.is_grey or frame.screen.is_grey:
+        for colors in (planes[..., :3], planes[..., 3:6]):
+            colors[:] = to_grey(np.ascontiguousarray(colors))[..., None]
+    planes[..., ROLE:] = CONTEXT_ROLE, 128, 128
+    inner = Box(left, top, width, height).crop(planes)
+    inner[..., ROLE] = np.where(aligned.layers[..., 3] > 200, COMPARED_ROLE, IGNORED_ROLE)
+    inner[..., SLIP] = (128 + 512 * slip).clip(0, 255)
+    inner[..., STRETCH] = (128 - 64 * squeeze).clip(0, 255)
+    columns = telling_columns([aligned.layers, screen[top:-bottom, left:-right]], margins=(left, right))
+    return Crops(planes[:, columns], columns - left, Box(left, top, len(columns) - left - right, height))
+
+
+def telling_columns(images: list[Array], margins: tuple[int, int] = (0, 0)) -> Array:
+    """All but the middle of stretches where no image changes along x. Most of a row is such.
+
+    Margins are kept whole, and counted in. The number left out is even.
+    """
+    steps = (cv2.absdiff(image[:, 2:], image[:, :-2]).max(axis=0) for image in images)
+    inked = np.maximum.reduce([step if step.ndim == 1 else step[:, :3].max(axis=1) for step in steps]) > MIN_STEP
+    inked = np.concatenate([np.ones(margins[0] + 1), inked, np.ones(margins[1] + 1)])
+    kept = np.convolve(inked, np.ones(2 * BLANK_COLUMNS + 1))[BLANK_COLUMNS:-BLANK_COLUMNS] > 0
+    if np.count_nonzero(~kept) % 2:
+        kept[kept.argmin()] = True
+    return np.flatnonzero(kept)
+
+
+def surroundings(crops: Crops, colors: Array) -> Array:
+    """What tells a theme from a state: how light the screen (N x 3) is, and how common the two grounds are on it."""
+    inner = crops.inner.crop(crops.planes)[::3, ::3, :6].reshape(-1, 6)
+    grounds = np.sort(inner, axis=0)[len(inner) // 2].reshape(2, 3).astype(float)
+    sample = colors.reshape(1, -1, 3)
+    shares = [
+        cv2.countNonZero(cv2.inRange(sample, one - SAME_COLOR, one + SAME_COLOR)) / len(colors) for one in grounds
+    ]
+    levels = np.sort(cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY).ravel(), kind="stable")
+    darkest, usual, lightest = levels[[len(levels) // 200, len(levels) // 2, -1 - len(levels) // 200]] / 128 - 1
+    return np.array([*(np.log(np.add(shares, 0.002)) / 3 + 1), darkest, usual, lightest], np.float32)

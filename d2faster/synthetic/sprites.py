@@ -1,0 +1,244 @@
+"""Game pieces, emoji and lights, each with its relatives: other colours, other emblems and other poses."""
+
+import colorsys
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from d2faster.geometry import Array
+from d2faster.synthetic.art import Art
+from d2faster.synthetic.chance import array_rng
+from d2faster.synthetic.fonts import MASTER_SIZE, Font
+from d2faster.synthetic.icons import IconSet
+
+SIDE = 96  # pixels of a drawn piece
+HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
+WHITE, BLACK = len(HUES), len(HUES) + 1
+KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 1.6, "spinner": 1.5}
+RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+
+
+class SpriteLook(NamedTuple):
+    kind: str  # one of KINDS, or "light"
+    seed: int  # settles its design
+    color: int = 0  # an index into HUES, WHITE or BLACK. Art is turned by that hue.
+    variant: int = 0  # another member of its family
+    pose: int = 0  # another frame of its animation
+
+    @classmethod
+    def random(cls, rng: Random, art: Art, kind: str | None = None) -> "SpriteLook":
+        kinds = {name: share for name, share in KINDS.items() if name != "art" or len(art)}
+        kind = kind or rng.choices(list(kinds), list(kinds.values()))[0]
+        look = cls(kind, rng.getrandbits(32))
+        return look._replace(color=rng.choice(look.colors) if kind != "art" or rng.random() < 0.2 else 0)
+
+    @property
+    def colors(self) -> list[int]:
+        """Those that it comes in."""
+        match self.kind:
+            case "art" | "spinner":
+                return list(range(len(HUES)))
+            case "figure" if self.seed % 4:
+                return [WHITE, BLACK]
+            case "card":
+                return [0, BLACK]
+            case "light":
+                return [0, 0, 1, 2, 3, 3, 5, 6]
+        return list(range(BLACK + 1))
+
+
+def draw_sprite(look: SpriteLook, art: Art, icon_sets: list[IconSet], fonts: list[Font]) -> Image.Image:
+    """RGBA."""
+    rng = Random(look.seed)
+    return _sprite(look, art, rng.choice(icon_sets), rng.choice(fonts))
+
+
+@lru_cache(maxsize=1024)
+def _sprite(look: SpriteLook, art: Art, icons: IconSet, font: Font) -> Image.Image:
+    if look.kind == "art":
+        pixels = _turned_hue(np.asarray(art.draw(look.seed + look.variant)), HUES[look.color], Random(look.seed))
+    else:
+        pixels = _Piece(look, icons, font).draw()
+    if look.pose and look.kind != "spinner":
+        pixels = _posed(pixels, Random(look.seed + look.pose))
+    return Image.fromarray(pixels)
+
+
+def _turned_hue(pixels: Array, degrees: float, rng: Random) -> Array:
+    """All of it, or only the parts in its main colour, as teams' flags and shirts differ."""
+    if not degrees:
+        return pixels
+    hsv = cv2.cvtColor(np.ascontiguousarray(pixels[..., :3]), cv2.COLOR_RGB2HSV_FULL)
+    hue, chosen = hsv[..., 0], np.ones(pixels.shape[:2], bool)
+    if rng.random() < 0.4:
+        main = np.bincount(hue.ravel() // 16, (hsv[..., 1] * (pixels[..., 3] > 127)).ravel()).argmax() * 16 + 8
+        chosen = np.abs((hue - np.uint8(main)).view(np.int8).astype(int)) < 28
+    hue[chosen] += np.uint8(degrees * 256 / 360)
+    return np.dstack([cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), pixels[..., 3]])
+
+
+def _posed(pixels: Array, rng: Random) -> Array:
+    """Bent smoothly, and most at one end, as legs move under a body."""
+    reaches = np.linspace(0.2, 1.2, 4)[:: rng.choice([1, 1, -1]), None, None]
+    return bent(pixels, array_rng(rng).normal(0, 0.09, (4, 4, 2)) * reaches)
+
+
+def bent(pixels: Array, moves: Array) -> Array:
+    """`moves` are a coarse grid of (x, y), in shares of the image's size."""
+    height, width = pixels.shape[:2]
+    places = cv2.resize(moves, (width, height), interpolation=cv2.INTER_CUBIC) * (width, height)
+    map_y, map_x = (np.indices((height, width)) + places.transpose(2, 0, 1)[::-1]).astype(np.float32)
+    return cv2.remap(pixels, map_x, map_y, cv2.INTER_LINEAR)
+
+
+class _Piece:
+    """Layers of colour through masks. Its design follows from the seed alone, so relatives differ in one thing."""
+
+    def __init__(self, look: SpriteLook, icons: IconSet, font: Font) -> None:
+        self.look, self.icons, self.font, self.rng = look, icons, font, Random(look.seed)
+        self.pixels = np.zeros((SIDE, SIDE, 4), np.float32)
+        self.ys, self.xs = (np.indices((SIDE, SIDE), np.float32) + 0.5) * 2 / SIDE - 1
+        turn, saturation, value = self.rng.uniform(-8, 8), self.rng.uniform(0.6, 1), self.rng.uniform(0.7, 1)
+        if look.color < WHITE:
+            self.color = np.array(colorsys.hsv_to_rgb((HUES[look.color] + turn) / 360 % 1, saturation, value))
+        else:
+            self.color = np.full(3, 0.75 + value / 4 if look.color == WHITE else 0.3 * (1.05 - saturation))
+
+    def draw(self) -> Array:
+        drawing: Callable[[], None] = getattr(self, self.look.kind)
+        drawing()
+        alpha = self.pixels[..., 3:]
+        pixels = np.dstack([self.pixels[..., :3] / np.maximum(alpha, 1e-3), alpha])
+        x, y, width, height = cv2.boundingRect((alpha > 0.1).astype(np.uint8))
+        return np.rint(255 * pixels[y : y + max(1, height), x : x + max(1, width)].clip(0, 1)).astype(np.uint8)
+
+    def lay(self, mask: Array, color: Array | float, light: Array | float = 1) -> None:
+        """`light` below 1 darkens the colour, and above 1 takes it towards white."""
+        light = np.asarray(light, np.float32)[..., None]
+        lit = color * np.minimum(light, 1) + (1 - color) * np.maximum(light - 1, 0) * np.ones(3, np.float32)
+        self.pixels *= 1 - mask[..., None]
+        self.pixels[..., :3] += mask[..., None] * lit
+        self.pixels[..., 3] += mask
+
+    def within(self, distance: Array) -> Array:
+        """A smooth mask of where a distance is negative."""
+        return (0.5 - distance * SIDE / 2).clip(0, 1)
+
+    def body(self, distance: Array, light: Array | float) -> None:
+        if self.rng.random() < 0.6:
+            self.lay(self.within(distance), self.color, self.rng.choice([0.1, 0.5, 0.5, 1.8]))
+            distance = distance + self.rng.uniform(0.03, 0.1)
+        self.lay(self.within(distance), self.color, light)
+
+    def rounded(self, across: float, down: float, radius: float) -> Array:
+        x, y = np.abs(self.xs) - across + radius, np.abs(self.ys) - down + radius
+        return np.hypot(np.maximum(x, 0), np.maximum(y, 0)) + np.minimum(np.maximum(x, y), 0) - radius
+
+    def stamp(self, mask: Array, size: float, x: float = 0, y: float = 0) -> Array:
+        """An 8-bit mask, scaled so that its longer side is this share of the piece's."""
+        left, top, width, height = cv2.boundingRect(mask)
+        factor = size * SIDE / max(width, height, 1)
+        small = cv2.resize(mask, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA if factor < 1 else 1)
+        shift = (1 + x) * SIDE / 2 - factor * (left + width / 2), (1 + y) * SIDE / 2 - factor * (top + height / 2)
+        return cv2.warpAffine(small, np.array([[1, 0, shift[0]], [0, 1, shift[1]]]), (SIDE, SIDE)) / np.float32(255)
+
+    def symbol(self, variant: int) -> Array:
+        index = self.icons.pick(self.rng)
+        return self.icons.masks[self.icons.look_alike(Random(variant), index) if variant else index]
+
+    def lettering(self, text: str) -> Array:
+        return self.font.line(text, MASTER_SIZE, self.font.centers(text, MASTER_SIZE)[0])
+
+    def emblem(self, size: float) -> None:
+        ink = self.rng.choice([1.0, 1.0, 0.1]) if self.look.color < WHITE else float(self.look.color == BLACK)
+        if self.rng.random() < 0.35:
+            number = (self.rng.randrange(10) + self.look.variant) % 10
+            self.lay(self.stamp(self.lettering(f"{number}{self.rng.choice(['', '', '0', '00'])}"), size), ink)
+        else:
+            self.lay(self.stamp(self.symbol(self.look.variant), size), ink)
+
+    def gloss(self) -> None:
+        x, y, size = self.rng.uniform(-0.45, 0.3), self.rng.uniform(-0.5, -0.3), self.rng.uniform(0.1, 0.3)
+        spot = (1 - np.hypot(self.xs - x, 1.3 * (self.ys - y)) / size) * self.rng.choice([1, 2, 10])
+        self.lay(spot.clip(0, 1) * self.pixels[..., 3] * self.rng.choice([0, 0.5, 0.9]), 1.0)
+
+    def ball(self) -> None:
+        relief = self.rng.choice([0, 0.3, 0.6]) * (0.7 - np.hypot(self.xs + 0.3, self.ys + 0.35))
+        self.body(np.hypot(self.xs, self.ys) - 0.98, 1 + relief)
+        has_emblem = self.rng.random() < 0.35
+        self.gloss()
+        if has_emblem or self.look.variant:
+            self.emblem(0.5)
+
+    def light(self) -> None:
+        self.body(self.rounded(0.98, 0.98, self.rng.choice([0.98, 0.98, 0.98, 0.2])), 1)
+
+    def gem(self) -> None:
+        sides = (3, 4, 5, 6, 8)[(self.rng.randrange(5) + self.look.variant) % 5]
+        angles = self.rng.choice([0, math.pi / sides]) + 2 * math.pi * np.arange(sides) / sides
+        reaches = self.xs[..., None] * np.sin(angles) + self.ys[..., None] * np.cos(angles)
+        reach, radius = reaches.max(axis=2), 0.98 * math.cos(math.pi / sides)
+        facets = (1 + self.rng.uniform(0.15, 0.5) * np.cos(angles - self.rng.uniform(2, 4.5)))[reaches.argmax(axis=2)]
+        self.body(reach - radius, np.where(reach < self.rng.uniform(0, 0.7) * radius, 1.1, facets))
+        self.gloss()
+
+    def brick(self) -> None:
+        down, depth = self.rng.choice([0.98, self.rng.uniform(0.4, 0.6)]), self.rng.uniform(0.06, 0.25)
+        distance = self.rounded(0.98, down, self.rng.choice([0.01, 0.1, 0.3]))
+        upper = np.where(np.abs(self.xs) - 0.98 > np.abs(self.ys) - down, self.xs, self.ys) < 0
+        face = 1 - self.rng.uniform(0, 0.3) * self.ys
+        self.body(distance, np.where(distance > -depth, np.where(upper, 1.4, 0.6), face))
+        if self.look.variant:
+            self.emblem(0.7 * down)
+
+    def token(self) -> None:
+        down = self.rng.choice([0.98, 0.98, 0.55])
+        self.body(self.rounded(0.98, down, down * self.rng.choice([0.4, 1])), 1 - self.rng.uniform(0, 0.35) * self.ys)
+        self.emblem(self.rng.uniform(0.5, 0.65) * down**0.5)
+
+    def figure(self) -> None:
+        """A chessman: its two sides are each other's opposite."""
+        lines = self.stamp(self.symbol(self.look.variant), 0.88)
+        # A base and closed gaps keep it from being a line symbol, whose colour would be free.
+        shape = cv2.morphologyEx((lines > 0.5).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
+        shape[(np.abs(self.ys - 0.45) < 0.4) & (np.abs(self.xs) < 0.1 + 0.7 * self.ys**2)] = 1
+        contours = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        solid = cv2.blur(cv2.drawContours(np.zeros_like(lines), contours, -1, (1,), -1), (2, 2))
+        reach = self.rng.choice([5, 7, 9])
+        outline = cv2.dilate(solid, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+        dark, light_rim = self.look.color == BLACK, self.rng.random() < 0.3
+        self.lay(outline, 0.9 if dark and light_rim else 0.05)
+        self.lay(solid, self.color)
+        self.lay(cv2.morphologyEx(lines, cv2.MORPH_GRADIENT, np.ones((2, 2))) * (solid > 0.99), 0.85 if dark else 0.05)
+
+    def card(self) -> None:
+        """An odd variant has the next rank, and an even one another suit."""
+        rank = (self.rng.randrange(len(RANKS)) + self.look.variant % 2) % len(RANKS)
+        suit = self.symbol(0 if self.look.variant % 2 else self.look.variant)
+        self.lay(self.within(self.rounded(0.68, 0.98, 0.1)), 0.2)
+        self.lay(self.within(self.rounded(0.66, 0.96, 0.09)), 1.0)
+        corner = self.stamp(self.lettering(RANKS[rank]), 0.15, -0.48, -0.75) + self.stamp(suit, 0.11, -0.48, -0.43)
+        self.lay((corner + corner[::-1, ::-1]).clip(0, 1), self.color)
+        places = [(x, y) for y in (-0.6, 0.6, -0.2, 0.2) for x in (-0.2, 0.2)] + [(0, -0.4), (0, 0.4)]
+        pips = [(0, 0)] if not 0 < rank < 10 else places[: (rank + 1) // 2 * 2] + [(0, 0)] * (1 - rank % 2)
+        for place in pips:
+            self.lay(self.stamp(suit, 0.35 if len(pips) == 1 else 0.15, *place), self.color)
+
+    def spinner(self) -> None:
+        spokes, width, arc = self.rng.choice([0, 0, 8, 12]), self.rng.uniform(0.07, 0.2), self.rng.uniform(0.25, 0.8)
+        angle = np.arctan2(self.ys, self.xs) / (2 * math.pi)
+        phase = (angle + Random(self.look.seed + self.look.pose).random()) % 1
+        ring = self.within(np.abs(np.hypot(self.xs, self.ys) - 0.98 + width) - width)
+        if spokes:
+            ring *= np.abs(angle * spokes % 1 - 0.5) < 0.25
+        faint = self.rng.choice([0, 0.2])
+        if not spokes and self.rng.random() < 0.4:
+            self.lay(ring * 0.35, 0.55)  # its track
+        strength = 0.15 + 0.85 * phase if spokes or self.rng.random() < 0.3 else np.where(phase < arc, 1, faint)
+        self.lay(ring * strength, self.color if self.rng.random() < 0.6 else 0.45)

@@ -1,0 +1,1 @@
+"""Trains the colour verifier on what the look-up really shows it."""
