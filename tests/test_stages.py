@@ -112,7 +112,7 @@ def test_fitting_recovers_scale_and_place(scale):
     picture = cv2.GaussianBlur(painting(0), (0, 0), 1.5)
     sought = subject(picture[80:160, 100:220], cv2.resize(picture, None, fx=scale, fy=scale))
     *_, view = sought.frame.views(sought.template.size, wordy=False)
-    pyramid = next(sought.template.pyramids(view))
+    pyramid = sought.template.pyramid(view)
     best = Fitter(sought, pyramid, view).candidates(vote(pyramid, view.features))[0]
     assert best.box.iou(Box(*(round(scale * value) for value in (100, 80, 120, 80)))) > 0.9
 
@@ -250,7 +250,7 @@ def test_which_match_wins():
     assert winner([first, second, third], hint=Box(0, 120, 9, 9)) == (1, True)
     assert winner([replace(first, log_odds=2.3), second]) == (1, True)
     assert winner([replace(first, contrast=0.2, similarity=0.99), second]) == (1, True)
-    assert winner([replace(first, scale=2), second]) == (1, True)
+    assert winner([replace(first, scale=2, similarity=0.99), second]) == (1, True)
     assert winner([replace(first, covered=True), second]) == (1, True)
     assert winner([replace(first, covered=True), second], hint=first.box) == (0, True)
     for flaw in ({"alone": False}, {"recolored": True}, {"state": "dimmed"}):

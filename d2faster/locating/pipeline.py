@@ -143,11 +143,9 @@ def _exhaust(trials: Iterator[object]) -> None:
 
 
 def _fitted(subject: Subject, view: View, schedule: Schedule) -> Iterator[list[Candidate]]:
-    for pyramid in subject.template.pyramids(view):
+    if pyramid := subject.template.pyramid(view):
         fitter, votes = Fitter(subject, pyramid, view), vote(pyramid, view.features)
         yield from map(fitter.candidates, schedule.batches(subject.template_index, votes, fitter.boxes(votes)))
-        if schedule.finished:
-            return
 
 
 def _copies(place: Box, frame: Frame) -> list[Box]:

@@ -139,9 +139,7 @@ class Schedule:
 
     def _is_hopeful(self, candidate: Candidate) -> bool:
         index = candidate.subject.template_index
-        if candidate.support > self._best_support.get(index, 0):  # as a later batch, of larger scales, may be
-            self._best_support[index], self._failures[index] = candidate.support, 0
-        best = self._best_support[index]
+        best = self._best_support[index] = max(self._best_support.get(index, 0), candidate.support)
         if candidate.support < MIN_SHARE_OF_BEST * best:
             return False
         near_miss = candidate.support >= max(CLOSE_SHARE * best, STRONG_SUPPORT)

@@ -1,7 +1,6 @@
 """A template, with all that can be computed from it once, whatever the screen."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -20,8 +19,7 @@ MIN_CONTRAST, MIN_SIDE = 6, 6  # grey levels and pixels; with less, only identic
 WORDY_STROKES = 10  # a word of five letters
 MAX_ENLARGEMENT = 2.2  # of the template's pixels or the screen's; more would show nothing new
 ZOOM_STEPS = 4  # an octave; candidates of one size share a layout
-USUAL_RATIO = 2.1  # a match is seldom enlarged further
-MAX_PYRAMIDS = 12  # each size of view needs its own
+MAX_PYRAMIDS = 8  # each size of view needs its own
 
 
 class PreparedTemplate:
@@ -44,14 +42,11 @@ class PreparedTemplate:
     def zoom(self) -> float:
         return verify_zoom(self.rendition.grey, wordy=self.wordy)
 
-    def pyramids(self, view: View) -> Iterator[Pyramid]:
-        """Its scales that fit this view. The largest cost more than all the others, so they come apart and last."""
+    def pyramid(self, view: View) -> Pyramid | None:
+        """None if it fits this view at no scale."""
         pixels = self.rendition.grey if self.extractor.mode == "L" else self.rendition.pixels
-        scales = usable_scales(pixels, view.pixels, view.factor)
-        large = sum(scale > USUAL_RATIO * view.factor for scale in scales)
-        return (self._pyramid(pixels, some) for some in (scales[large:], scales[:large]) if some)
-
-    def _pyramid(self, pixels: Array, scales: tuple[float, ...]) -> Pyramid:
+        if not (scales := usable_scales(pixels, view.pixels, view.factor)):
+            return None
         if (pyramid := self._pyramids.get(scales)) is None:
             pyramid = build_pyramid(pixels, scales, self.extractor)
             self._pyramids = dict([*self._pyramids.items(), (scales, pyramid)][-MAX_PYRAMIDS:])
