@@ -1,7 +1,8 @@
 """Adds OpenCV to the dependencies, as whichever of its wheels the environment already has.
 
 All of them write the same `cv2` folder, so pip would lay a fixed choice over the user's, and no marker can ask what
-is installed. Run as a script, this file prints the requirements for its interpreter.
+is installed. RapidOCR names one of them too, so the `text` extra follows that choice. Run as a script, this file
+prints the OpenCV requirements for its interpreter.
 """
 
 import subprocess
@@ -16,6 +17,8 @@ DEFAULT = [
     f"opencv-python-headless>={OLDEST}; sys_platform == 'linux'",  # the other needs libGL, which servers lack
     f"opencv-python>={OLDEST}; sys_platform != 'linux'",
 ]
+# These hold the same models. With any other OpenCV, users install RapidOCR without its dependencies.
+RAPIDOCR_FOR = {"opencv-python": "rapidocr>=3.9,<3.10", "opencv-python-headless": "rapidocr>=3.10,<3.11"}
 
 
 def get_metadata_hook() -> type:
@@ -27,7 +30,9 @@ def get_metadata_hook() -> type:
             answer = subprocess.run([sys.executable, "-E", __file__], capture_output=True, text=True, check=False)
             if answer.returncode:
                 raise RuntimeError(answer.stderr)
-            metadata["dependencies"] = [*self.config["dependencies"], *answer.stdout.splitlines()]
+            opencv = answer.stdout.splitlines()
+            metadata["dependencies"] = [*self.config["dependencies"], *opencv]
+            metadata["optional-dependencies"] = {**self.config["optional-dependencies"], "text": rapidocr_for(opencv)}
 
     return Dependencies
 
@@ -44,6 +49,13 @@ def opencv_requirements() -> list[str]:
     if any(_release(version) < _release(FIRST_FOR_NUMPY_2) for version in installed.values()):
         requirements.append("numpy<2")  # they do not say so, and an extra could bring NumPy 2
     return requirements
+
+
+def rapidocr_for(opencv: list[str]) -> list[str]:
+    """The requirements that bring no second OpenCV, each under the marker of the wheel that it suits."""
+    wheels = (line.partition(f">={OLDEST}") for line in opencv)
+    by_marker = {marker: RAPIDOCR_FOR[name] for name, _, marker in wheels if name in RAPIDOCR_FOR}
+    return [release + marker for marker, release in by_marker.items()]
 
 
 def _release(version: str) -> list[int]:

@@ -1,6 +1,7 @@
 """What pip installs, and what it leaves alone."""
 
 import json
+import runpy
 import subprocess
 import sys
 import venv
@@ -42,6 +43,7 @@ def test_pip_asks_for_no_other_opencv_than_a_pyautogui_user_has(tmp_path):
     subprocess.run([sys.executable, "-m", "pip", "--python", python, *dry_run], check=True)
     (project,) = json.loads((tmp_path / "report.json").read_text("utf-8"))["install"]
     assert [line for line in project["metadata"]["requires_dist"] if "opencv" in line] == ["opencv-python>=4.6.0.66"]
+    assert "rapidocr<3.10,>=3.9; extra == 'all'" in project["metadata"]["requires_dist"]
 
 
 @pytest.mark.skipif(not PEERS_PYTHON.exists(), reason="needs Airtest's venv: make .peers/installed")
@@ -83,6 +85,17 @@ def test_without_opencv_only_linux_gets_the_headless_wheel(tmp_path):
     assert (
         names(required, {"sys_platform": "win32"}) == names(required, {"sys_platform": "darwin"}) == {"opencv-python"}
     )
+
+
+def test_the_text_extra_brings_no_second_opencv():
+    hook = runpy.run_path(str(ROOT / "hatch_build.py"))
+    rapidocr_for = hook["rapidocr_for"]
+    assert rapidocr_for(["opencv-contrib-python>=4.6.0.66", "numpy<2"]) == rapidocr_for([]) == []
+    assert len(rapidocr_for(["opencv-python>=4.6.0.66", "opencv-python-headless>=4.6.0.66"])) == 1
+    assert rapidocr_for(hook["DEFAULT"]) == [
+        "rapidocr>=3.10,<3.11; sys_platform == 'linux'",
+        "rapidocr>=3.9,<3.10; sys_platform != 'linux'",
+    ]
 
 
 @pytest.fixture(scope="module")
