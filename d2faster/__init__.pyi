@@ -16,9 +16,11 @@ from .locating.locator import explain as explain
 from .locating.locator import locate as locate
 from .locating.locator import locate_all as locate_all
 from .locating.query.template import Template as Template
+from .locating.query.text import Text as Text
 from .locating.results import Explanation as Explanation
 from .locating.results import Match as Match
 from .restyle.restyler import Restyler as Restyler
 from .retrieval.index import ImageIndex as ImageIndex
+from .text.reading import read as read
 
 __version__: str

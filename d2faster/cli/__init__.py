@@ -7,12 +7,13 @@ import traceback
 from collections.abc import Callable
 
 from d2faster import __version__
-from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, hog, index, locate, match, restyle
+from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, hog, index, locate, match, read, restyle
 from d2faster.cli.status import FAILED, report
 from d2faster.errors import D2FasterError
 
 COMMANDS = {
     "locate": locate,
+    "read": read,
     "demo": demo,
     "airtest": airtest,
     "match": match,

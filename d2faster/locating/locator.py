@@ -14,9 +14,10 @@ from d2faster.images import ImageSource, decode_image
 from d2faster.locating.pipeline import Pipeline
 from d2faster.locating.prepare.frame import Frame
 from d2faster.locating.prepare.template import PreparedTemplate, prepare
-from d2faster.locating.query.options import HasBox, Options, Query, hinted_box
+from d2faster.locating.query.options import HasBox, Options, Query, Relations, hinted_box
 from d2faster.locating.query.template import Template, Templates, as_templates, checked_offset
-from d2faster.locating.results import Explanation, Match, Rejection
+from d2faster.locating.results import Explanation, Match
+from d2faster.locating.search import Search
 from d2faster.locating.verify.calibration import Calibration
 from d2faster.locating.verify.verdicts import Judge
 from d2faster.models.header import COLOR_VERIFIER, DEFAULT_MODEL
@@ -54,7 +55,7 @@ class Locator:
     """Finds templates with one model: a name, a model file, a checkpoint or a dense ONNX export.
 
     Images may be paths, bytes, PIL images, or grey, RGB or RGBA arrays. A template may also be a `Template`,
-    an openQA needle's .json file, or a list of alternatives. Threads may share a locator.
+    a `Text`, an openQA needle's .json file, or a list of alternatives. Threads may share a locator.
     """
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "cpu") -> None:
@@ -83,6 +84,7 @@ class Locator:
         loose: bool = False,
         hint: HasBox | Sequence[int] | None = None,
         offset: Sequence[float] | None = None,
+        **relations: Unpack[Relations],
     ) -> Explanation:
         """The look-up of `locate`, or with `every` of `locate_all`, and for a miss its reason and picture."""
         templates, image = as_templates(template), decode_image(screen, "screen")
@@ -96,9 +98,7 @@ class Locator:
             hint=None if hint is None else hinted_box(hint).moved(-area.x, -area.y),
             offset=None if offset is None else checked_offset(offset),
         )
-        choices, miss = self._pipeline.look_up(query, Frame(image, area, self._extractor))
-        matches = [Match.of(choice, area) for choice in choices]
-        explanation = Explanation(templates, image, matches, Rejection.of(miss, area) if miss and not matches else None)
+        explanation = Search(self._pipeline, Frame(image, area, self._extractor)).explain(query, relations)
         for observer in observers:
             observer(explanation)
         return explanation

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from d2faster.drawing import WRONG, draw_matches, side_by_side, stacked
 from d2faster.geometry import Array, Box, Point
 from d2faster.images import DecodedImage, save_image
+from d2faster.locating.query.relations import Anchor
 from d2faster.locating.query.template import Template
 from d2faster.locating.select import Cause, Choice, Refusal
-from d2faster.locating.verify.verdicts import State
+from d2faster.locating.verify.verdicts import State, Verdict
 
-CAUSES: dict[Cause, str] = {
+CAUSES: dict[Cause | Literal["misplaced"], str] = {
+    "misplaced": "matches",
     "colors": "matches, but in other colours, and strict_colors is on",
     "state": "matches, but in another state, and same_state is on",
     "incomplete": "matches, but another of the needle's areas does not",
@@ -91,7 +93,7 @@ class Rejection:
 
     box: Box
     score: float
-    cause: Cause
+    cause: Cause | Literal["misplaced"]
     difference: Box | None
     """The part of the screen that differs most, or where a needle's missing area should be."""
     template_index: int
@@ -103,6 +105,10 @@ class Rejection:
         difference = shown if refusal.cause in ("content", "incomplete") else None
         return cls(verdict.box, verdict.score, refusal.cause, difference, verdict.template_index)
 
+    @classmethod
+    def misplaced(cls, verdict: Verdict, area: Box) -> "Rejection":
+        return cls(verdict.box.moved(area.x, area.y), verdict.score, "misplaced", None, verdict.template_index)
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -111,6 +117,16 @@ class Explanation:
     matches: list[Match]
     rejected: Rejection | None
     """The best candidate of a miss. None after a match, or if nothing resembles the template."""
+    anchors: tuple[Anchor, ...] = ()
+    """Where the relations' anchors are."""
+    missing_anchor: "Explanation | None" = None
+    """The look-up of an anchor that was not found. The template was then not looked for."""
+    reading: str = ""
+    """What the rejected candidate of a `Text` says."""
+
+    @property
+    def name(self) -> str:
+        return " or ".join(template.name for template in self.templates)
 
     @property
     def nearest(self) -> Match | Rejection | None:
@@ -135,13 +151,21 @@ class Explanation:
             if len(self.matches) > 1:
                 return f"found {len(self.matches)} times"
             return ", ".join([f"found at {tuple(first.box)}", *filter(notes.get, notes)])
+        if anchor := self.missing_anchor:
+            return f"its anchor {anchor.name} was not found: {anchor.reason}"
         if self.rejected is None:
             return "nothing on the screen resembles it"
         where = f" at {tuple(self.rejected.difference)}" if self.rejected.difference else ""
-        return f"the nearest candidate, at {tuple(self.rejected.box)}, {CAUSES[self.rejected.cause]}{where}"
+        what = f"reads {self.reading!r}" if self.reading else CAUSES[self.rejected.cause] + where
+        if self.rejected.cause == "misplaced":
+            unmet = (str(anchor) for anchor in self.anchors if not anchor.admits(self.rejected.box))
+            what += f", but is not {' or '.join(unmet)}"
+        return f"the nearest candidate, at {tuple(self.rejected.box)}, {what}"
 
     def marked_screen(self) -> Array:
         """The screen in RGB, with matches or the rejected candidate outlined, and the differing part in red."""
+        if self.missing_anchor:
+            return self.missing_anchor.marked_screen()
         pixels = self.screen.pixels("RGB")
         if self.rejected is None:
             return draw_matches(pixels, [match.corners for match in self.matches])

@@ -58,25 +58,29 @@ def onnx_path(model: str | Path, device: str, shipped_suffix: str) -> Path | Non
     return path
 
 
+def onnx_session(path: Path) -> onnxruntime.InferenceSession:
+    if telemetry.is_off(telemetry.ONNX_RUNTIME):
+        # The switch comes too late for a runtime that was imported first, and Windows' own tracing ignores it.
+        onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Without a count it pins a thread to each of the host's cores, whatever this process may use.
+    options.intra_op_num_threads = worker_count()
+    options.log_severity_level = 4
+    # Idle threads would spin on the cores that NumPy, the other graph and the app under test need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.enable_mem_pattern = False  # it would keep a plan for every image size ever seen
+    try:
+        # From bytes, so that a graph cannot name other files to read.
+        return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from error
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise ModelError(f"{path}: not an ONNX graph, or a damaged one") from error
+
+
 class OnnxRuntime:
     def __init__(self, path: Path) -> None:
-        if telemetry.is_off(telemetry.ONNX_RUNTIME):
-            # The switch comes too late for a runtime that was imported first, and Windows' own tracing ignores it.
-            onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Without a count it pins a thread to each of the host's cores, whatever this process may use.
-        options.intra_op_num_threads = worker_count()
-        options.log_severity_level = 4
-        # Idle threads would spin on the cores that NumPy, the other graph and the app under test need.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.enable_mem_pattern = False  # it would keep a plan for every image size ever seen
-        try:
-            # From bytes, so that a graph cannot name other files to read.
-            self.session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}") from error
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"{path}: not an ONNX graph, or a damaged one") from error
+        self.session = onnx_session(path)
         self.header = Header.from_json(self.session.get_modelmeta().custom_metadata_map.get(HEADER_KEY), path)
         self.inputs = tuple(given.name for given in self.session.get_inputs())
         self.outputs = tuple(output.name for output in self.session.get_outputs())

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypedDict, runtime_checkable
+from numbers import Number
+from typing import Any, Protocol, TypedDict, runtime_checkable
 
+from d2faster.errors import D2FasterError
 from d2faster.geometry import Box, Point, checked_box
-from d2faster.locating.query.template import Template
+from d2faster.locating.query.template import Template, Templates, as_templates
 
 MAX_MATCHES = 20_000  # a 4K screen holds 14,400 icons of 24 pixels
 
@@ -17,7 +19,21 @@ class HasBox(Protocol):
     def box(self) -> Box: ...
 
 
-class Options(TypedDict, total=False):
+AnchorSource = Templates | HasBox | Sequence[int]
+"""What to find first, or the match or box where it is."""
+
+
+class Relations(TypedDict, total=False):
+    """Where a match must be. Of those in the anchor's row or column, the nearest wins."""
+
+    right_of: AnchorSource | None
+    left_of: AnchorSource | None
+    above: AnchorSource | None
+    below: AnchorSource | None
+    inside: AnchorSource | None
+
+
+class Options(Relations, total=False):
     """The keyword options of every look-up."""
 
     region: Sequence[int] | None
@@ -52,6 +68,16 @@ class Query:
 
     def distance_from_hint(self, box: Box) -> float:
         return math.dist(box.center, self.hint.center) if self.hint else 0
+
+
+def as_anchor(given: Any, relation: str) -> Box | list[Template]:
+    if isinstance(given, HasBox):
+        return given.box
+    if not (isinstance(given, list | tuple) and any(isinstance(value, Number) for value in given)):
+        return as_templates(given)
+    if min((box := checked_box(given, relation))[2:]) <= 0:
+        raise D2FasterError(f"{relation} {given!r}: has no area")
+    return box
 
 
 def hinted_box(hint: HasBox | Sequence[int]) -> Box:
