@@ -4,10 +4,10 @@ from .automation.failures import StillVisibleError as StillVisibleError
 from .automation.screen import Screen as Screen
 from .errors import CaptureError as CaptureError
 from .errors import D2FasterError as D2FasterError
+from .features.cascade import match as match
 from .features.keypoints import FeatureExtractor as FeatureExtractor
 from .features.keypoints import Features as Features
 from .features.two_views import TwoViews as TwoViews
-from .features.two_views import match as match
 from .geometry import Box as Box
 from .hog.detector import HogDetector as HogDetector
 from .hog.training import train_hog as train_hog

@@ -1,12 +1,16 @@
 import json
+import shutil
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
 from screens import painting
 
 from d2faster.cli import main
-from d2faster.geometry import translation
+from d2faster.geometry import rotation, translation
+from d2faster.training.megadepth.generated import write_scenes
+from d2faster.training.megadepth.scenes import survey
 
 
 def evaluate(capsys, *arguments):
@@ -37,6 +41,33 @@ def test_matching_accuracy_counts_matches_within_each_threshold(tmp_path, capsys
     assert true[0] > 0.7 and true[6] > 0.9 and off[2] < 0.05 and off[7] > 0.9
     np.testing.assert_allclose(overall, (true + off) / 2, atol=1e-3)
     assert Image.open(tmp_path / "mma.png").width > 500
+
+
+def test_homographies_are_scored_at_the_corners(tmp_path, capsys):
+    write_sequence(tmp_path / "v_off", translation(8, 9.5))
+    assert evaluate(capsys, "hpatches", tmp_path, "--model=sift")["overall"]["homography"] == [0] * 5 + [1] * 5
+
+
+def test_pose_errors_are_in_degrees(tmp_path, capsys):
+    write_scenes(tmp_path / "drawn", 0)
+    photos = survey(tmp_path / "drawn").scenes[0].photos
+    for folder in ("images", "calibration"):
+        (tmp_path / folder).mkdir()
+
+    def errors(turn):
+        for number, motion in enumerate([np.eye(3), rotation(turn)]):
+            shutil.copy(photos[number].image, tmp_path / "images")
+            pose = motion @ photos[number].pose[:3]
+            with h5py.File(tmp_path / f"calibration/calibration_{number}.h5", "w") as file:
+                file.update(K=photos[number].intrinsics, R=pose[:, :3], T=pose[:, 3])
+        return evaluate(capsys, "poses", tmp_path, "--model=sift")["overall"]
+
+    true, turned = errors(0), errors(15)
+    assert true["rotation"] < 1 and true["auc@10"] > 80
+    assert turned["rotation"] == pytest.approx(15, abs=1) and turned["auc@10"] == 0
+    (tmp_path / "calibration/calibration_1.h5").unlink()
+    assert main(["evaluate", "poses", str(tmp_path)]) == 2
+    assert "calibration_1.h5" in capsys.readouterr().err
 
 
 def test_cases_are_right_missed_or_wrong(files, scene, tmp_path, capsys):

@@ -43,6 +43,14 @@ def test_d2net_files_lie_beside_the_images(file_format, read, capsys):
             np.testing.assert_array_equal(stored[key].squeeze(), getattr(expected, key), strict=True)
 
 
+def test_sift_is_extracted_best_first_and_not_mixed_with_other_features(capsys):
+    assert extract(capsys, "--model", "sift", "--top-k", "30")[0] == 0
+    stored = np.load("images/a.png.d2-net")
+    assert stored["descriptors"].shape == (30, 128) and (np.diff(stored["scores"]) <= 0).all()
+    assert "already done 3" in extract(capsys, "--model", "sift", "--top-k", "30")[1]
+    assert extract(capsys, "--model", "sift")[0] == 2
+
+
 def test_the_hloc_file(capsys):
     extract(capsys, *OUTPUTS["hloc"], "--max-edge", "60")
     with h5py.File("features.h5") as file:
@@ -164,5 +172,5 @@ def test_a_shrunken_image_has_its_keypoints_in_original_pixels():
 
 @pytest.mark.parametrize("size", [(146, 192), (165, 171), (16, 90)])
 def test_keypoints_lie_inside_the_image(size):
-    points = FeatureExtractor().extract(painting(0, *size)).points
+    points = FeatureExtractor("screen").extract(painting(0, *size)).points
     assert len(points) and (points >= 0).all() and (points <= np.array(size[::-1]) - 1).all()

@@ -6,14 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from screens import painting
+from screens import button, label, page_of, painting, row, shoot
 
 import d2faster
 from d2faster.cli import main
 from d2faster.drawing import RIGHT
+from d2faster.evaluation.hpatches import corner_error
 from d2faster.features import matching
+from d2faster.features.classic import ClassicExtractor
 from d2faster.features.two_views import estimate
-from d2faster.geometry import Box, rotation, transform_points
+from d2faster.geometry import Box, rotation, transform_points, translation
+from d2faster.resampling import rectify
 from d2faster.training.megadepth.generated import write_scenes
 from d2faster.training.megadepth.scenes import survey
 
@@ -87,3 +90,85 @@ def test_too_few_or_collinear_points_give_no_homography(estimator, count):
     points = np.arange(count, dtype=np.float32)[:, None] * [10, 5]
     matrix, inliers = estimate(points, points + 3, "homography", estimator, 3)
     assert matrix is None and inliers.tolist() == [False] * count
+
+
+def error(views, truth, first):
+    return corner_error(views.matrix, truth, first.shape[1::-1])
+
+
+def list_screen(names):
+    rows = (row(name, 110 + 50 * number) for number, name in enumerate(names.split()))
+    return shoot(page_of(label("9:41  Settings", 30), *rows, button("Done", 600)), density=1.25).pixels.copy()
+
+
+SETTINGS = "Wireless Bluetooth Airplane Hotspot Display Sound Battery Storage Privacy"
+SHOP = "Tea Oranges Rye-bread Milk Eggs Marmalade Oil Nuts Gingerbread"
+
+
+@pytest.mark.parametrize("geometry", ["homography", "fundamental"])
+@pytest.mark.parametrize("degrees", [45, 90, 180])
+def test_any_turn_is_solved_by_default(degrees, geometry):
+    truth = translation(200, 200) @ rotation(degrees) @ translation(-160, -120)
+    views = d2faster.match(first := painting(2), cv2.warpPerspective(first, truth, (400, 400)), geometry=geometry)
+    right = np.linalg.norm(transform_points(truth, views.points) - views.partners, axis=1) < 3
+    assert (right & views.inliers).sum() > 100
+    assert geometry == "fundamental" or error(views, truth, first) < 0.5
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "screen"}])
+def test_an_upside_down_screen_is_never_matched_row_to_row(options):
+    first = list_screen(SETTINGS)
+    views = d2faster.match(first, first[::-1, ::-1], **options)
+    truth = translation(first.shape[1] - 1, len(first) - 1) @ rotation(180)
+    assert (options and views.matrix is None) or error(views, truth, first) < 1
+
+
+def test_pixels_refuse_what_the_frames_of_two_apps_suggest():
+    first, second = list_screen(SETTINGS), list_screen(SHOP)
+    for image, seed in ((first, 0), (second, 1)):
+        image[130:680, 230:370] = painting(seed, 550, 140)
+    assert d2faster.match(first, second, refine=False).matrix is not None
+    views = d2faster.match(first, second)
+    assert views.matrix is None and not views.inliers.any()
+
+
+def test_a_screen_is_matched_above_a_keyboard():
+    first = list_screen(SETTINGS)
+    second = np.roll(first, -20, axis=0)
+    second[480:] = shoot(page_of(*(label("q w e r t y u i o p", y, size=34) for y in (30, 90, 150, 210))), 1.25).pixels[
+        :320
+    ]
+    assert error(d2faster.match(first, second), translation(0, -20), first) < 1.5
+
+
+def test_a_steep_change_of_viewpoint_is_solved_by_default():
+    first, truth = painting(3, 400, 500), translation(60, 10) @ np.diag([0.3, 1, 1]) @ rotation(20)
+    second = cv2.resize(
+        rectify(first, np.linalg.inv(np.diag([3, 1, 1]) @ truth), (660, 520)), (220, 520), interpolation=cv2.INTER_AREA
+    )
+    assert error(d2faster.match(first, second), truth, first) < 3
+
+
+@pytest.mark.parametrize("negative", [False, True])
+def test_an_easy_pair_needs_no_sift_and_is_exact(negative, monkeypatch):
+    monkeypatch.delattr(ClassicExtractor, "extract")
+    first, truth = painting(4, 480, 640), translation(12.3, -20.6) @ rotation(5)
+    second = cv2.warpPerspective(first, truth, (640, 480))
+    views = d2faster.match(first, 255 - second if negative else second)
+    assert error(views, truth, first) < 0.2
+    assert np.abs(transform_points(truth, views.points) - views.partners)[views.inliers].mean() < 0.2
+
+
+def test_an_extractor_option_keeps_the_default_features(tmp_path, capsys):
+    Image.fromarray(painting(0)).save(tmp_path / "a.png")
+    Image.fromarray(np.rot90(painting(0))).save(tmp_path / "b.png")
+    assert main(["match", str(tmp_path / "a.png"), str(tmp_path / "b.png"), "--top-k=150", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["matches"] <= 150
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 900), (20, 20)])
+def test_tiny_images_match_nothing(shape):
+    tiny = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert (
+        d2faster.match(tiny, painting(0, 90, 120)).matrix is d2faster.match(painting(0, 90, 120), tiny).matrix is None
+    )

@@ -10,13 +10,12 @@ import numpy as np
 from benchmarks.speed.rows import Bench, in_peers_environment, row
 from benchmarks.timing import median_seconds
 from d2faster import FeatureExtractor, HogDetector, ImageIndex, Restyler, match
-from d2faster.features.two_views import open_extractor
 from d2faster.geometry import Array, rotation
 from d2faster.hog.descriptor import block_map
 from d2faster.hog.settings import HogSettings
 from d2faster.hog.windows import Window
 from d2faster.images import load_image, to_grey
-from d2faster.models.header import DEFAULT_MODEL, MATCHING_KEYPOINTS
+from d2faster.models.header import MATCHING_KEYPOINTS, SHIPPED_MODELS
 from d2faster.resampling import warp
 
 SIZES = (640, 480), (1080, 1920)
@@ -35,9 +34,11 @@ def features(bench: Bench) -> None:
         images = (photo := bench.photo(size)), warp(photo, rotation(5), size)
         name, files = "{}x{}".format(*size), [bench.saved(f"{n}.jpg", image) for n, image in enumerate(images)]
         peer = {"SIFT": median_seconds(partial(sift.detectAndCompute, to_grey(photo), None))}
-        row(f"extract, {name}", partial(FeatureExtractor().extract, photo), ["extract", files[0], "--overwrite"], peer)
+        for model in SHIPPED_MODELS:
+            command = ["extract", files[0], "--overwrite", "--model", model]
+            row(f"extract with {model}, {name}", partial(FeatureExtractor(model).extract, photo), command, peer)
         peer = {"SIFT": median_seconds(partial(sift_match, *images))}
-        row(f"match, {name}", partial(match, *images, model=open_extractor(DEFAULT_MODEL)), ["match", *files], peer)
+        row(f"match, {name}", partial(match, *images), ["match", *files], peer)
 
 
 def index(bench: Bench) -> None:

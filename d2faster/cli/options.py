@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
-from d2faster.models.header import DEFAULT_MODEL
+from d2faster.models.header import DEFAULT_MODEL, PHOTO_MODEL
 
 if TYPE_CHECKING:
-    from d2faster.features.keypoints import FeatureExtractor
+    from d2faster.features.keypoints import Extractor
 
 
 def add_model(parser: ArgumentParser, device: bool = True) -> None:
@@ -17,11 +17,20 @@ def add_model(parser: ArgumentParser, device: bool = True) -> None:
         help="screen, faster-d2net, d2net, a model file or a checkpoint (default: %(default)s)",
     )
     if device:
-        parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+        add_device(parser)
 
 
-def add_extractor(parser: ArgumentParser, top_k: int | None = None) -> None:
-    add_model(parser)
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+
+
+def add_extractor(parser: ArgumentParser, model: str | None = PHOTO_MODEL, top_k: int | None = None) -> None:
+    parser.add_argument(
+        "--model",
+        default=model,
+        help=f"screen, faster-d2net, d2net, a model file, sift or orb (default: {model or 'whatever the pair needs'})",
+    )
+    add_device(parser)
     parser.add_argument("--multiscale", action=BooleanOptionalAction, help="default: on for screen, off for the others")
     parser.add_argument(
         "--top-k", type=int, default=top_k, metavar="K", help=f"keep the best (default: {top_k or 'all'})"
@@ -31,11 +40,15 @@ def add_extractor(parser: ArgumentParser, top_k: int | None = None) -> None:
     parser.add_argument("--no-relu", dest="relu", action="store_false", help="leave d2net's last map unrectified")
 
 
-def extractor(options: Namespace) -> "FeatureExtractor":
+def extractor(options: Namespace, model: str | None = None) -> "Extractor":
+    from d2faster.features.classic import Classic, ClassicExtractor
     from d2faster.features.keypoints import FeatureExtractor
 
+    model = model or options.model
+    if model in get_args(Classic):
+        return ClassicExtractor(model, options.top_k, options.max_edge, options.max_sum_edges)
     settings = {name: getattr(options, name) for name in ("multiscale", "top_k", "max_edge", "max_sum_edges", "relu")}
-    return FeatureExtractor(options.model, options.device, **settings)
+    return FeatureExtractor(model, options.device, **settings)
 
 
 def given_settings(options: Namespace, settings: Any) -> dict[str, Any]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from d2faster.errors import D2FasterError
 from d2faster.evaluation.hpatches import read_homography
+from d2faster.features.cascade import match, open_extractor
 from d2faster.features.classic import available
-from d2faster.features.two_views import match, open_extractor
 from d2faster.geometry import Array, bounds, transfer_errors, transform_points
 from d2faster.images import image_files, load_image
 from d2faster.models.header import DEFAULT_MODEL

@@ -1,4 +1,4 @@
-"""Mean matching accuracy on sequences in HPatches' layout, by D2-Net's protocol."""
+"""Mean matching accuracy, by D2-Net's protocol, and homography errors on sequences in HPatches' layout."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +8,10 @@ import numpy as np
 
 from d2faster.errors import D2FasterError
 from d2faster.evaluation.plots import plotting
-from d2faster.features.keypoints import FeatureExtractor
-from d2faster.features.matching import mutual_nearest
+from d2faster.features.keypoints import Extractor
+from d2faster.features.two_views import match_features
 from d2faster.files import read_text
-from d2faster.geometry import Array, transform_points
+from d2faster.geometry import Array, Box, transfer_errors, transform_points
 from d2faster.images import image_files
 
 THRESHOLDS = np.arange(1, 11)  # pixels
@@ -34,6 +34,7 @@ class PairResult(NamedTuple):
     keypoints: float  # in each image
     matches: int
     accuracy: Array  # the share of matches within each threshold
+    corner_error: float  # of the homography fitted to them; infinite without one
 
 
 def read_pairs(folder: Path) -> list[ImagePair]:
@@ -58,17 +59,26 @@ def read_homography(path: Path) -> Array:
         raise D2FasterError(f"{path}: expected three rows of three numbers, separated by spaces") from error
 
 
-def match_pairs(pairs: list[ImagePair], extractor: FeatureExtractor) -> Iterator[PairResult]:
+def match_pairs(pairs: list[ImagePair], extractor: Extractor) -> Iterator[PairResult]:
     reference = None
     for pair in pairs:
         if pair.first != reference:
             reference, first = pair.first, extractor.extract(pair.first)
         second = extractor.extract(pair.second)
-        matches = mutual_nearest(first.descriptors, second.descriptors)
-        expected = transform_points(pair.homography, first.points[matches[:, 0]])
-        errors = np.linalg.norm(expected - second.points[matches[:, 1]], axis=1)
+        views = match_features(first, second)
+        errors = transfer_errors(pair.homography, views.points, views.partners)
         accuracy = (errors[:, None] <= THRESHOLDS).sum(axis=0) / max(1, len(errors))
-        yield PairResult(pair.first.parent.name, (len(first.scores) + len(second.scores)) / 2, len(matches), accuracy)
+        counts = (len(first.scores) + len(second.scores)) / 2, len(errors)
+        error = corner_error(views.matrix, pair.homography, first.image_size)
+        yield PairResult(pair.first.parent.name, *counts, accuracy, error)
+
+
+def corner_error(matrix: Array | None, truth: Array, size: tuple[int, int]) -> float:
+    """The mean distance between where two homographies put the corners of an image of this size."""
+    corners = Box(0, 0, *size).corners
+    return (
+        np.inf if matrix is None else float(transfer_errors(matrix, corners, transform_points(truth, corners)).mean())
+    )
 
 
 def summarize(results: list[PairResult]) -> dict[str, dict[str, Any]]:
@@ -80,6 +90,7 @@ def summarize(results: list[PairResult]) -> dict[str, dict[str, Any]]:
             "keypoints": round(float(np.mean([result.keypoints for result in members]))),
             "matches": round(float(np.mean([result.matches for result in members]))),
             "mma": np.mean([result.accuracy for result in members], axis=0).round(4).tolist(),
+            "homography": np.mean([result.corner_error <= THRESHOLDS for result in members], axis=0).round(4).tolist(),
         }
         for name, members in groups.items()
         if members

@@ -5,7 +5,7 @@ import numpy as np
 
 from d2faster.cases import Case
 from d2faster.evaluation.locating import Method
-from d2faster.features.keypoints import FeatureExtractor
+from d2faster.features.keypoints import Extractor
 from d2faster.features.matching import mutual_nearest
 from d2faster.features.two_views import THRESHOLDS, Estimator, estimate
 from d2faster.geometry import Box, bounds, transform_points
@@ -27,7 +27,7 @@ def by_locator(locator: Locator) -> Method:
     return locate
 
 
-def by_keypoints(extractor: FeatureExtractor, estimator: Estimator) -> Method:
+def by_keypoints(extractor: Extractor, estimator: Estimator) -> Method:
     """As published: mutual nearest neighbours, then one robust homography. Nothing checks the result."""
 
     def locate(case: Case) -> Box | None:

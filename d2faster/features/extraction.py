@@ -6,7 +6,7 @@ from pathlib import Path
 
 from d2faster.errors import D2FasterError, ImageError
 from d2faster.features.feature_files import FORMATS, Stamp
-from d2faster.features.keypoints import FeatureExtractor
+from d2faster.features.keypoints import Extractor
 from d2faster.images import file_digest, load_image
 
 OTHER_SETTINGS = "from another model, format or settings; add --overwrite to replace them, or choose another --out"
@@ -17,7 +17,7 @@ OTHER_IMAGE = (
 
 
 def extract_to_files(
-    images: dict[str, Path], extractor: FeatureExtractor, file_format: str, out: Path | None, overwrite: bool = False
+    images: dict[str, Path], extractor: Extractor, file_format: str, out: Path | None, overwrite: bool = False
 ) -> Iterator[bool | ImageError]:
     """For each named image: True if it was extracted, False if it had been already, or why it cannot be."""
     files, settings = FORMATS[file_format](out), f"{file_format}-{extractor.fingerprint}"

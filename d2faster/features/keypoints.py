@@ -12,7 +12,7 @@ from d2faster.errors import D2FasterError, ModelError, needs_extra
 from d2faster.features.dense import MIN_SIDE, as_batch
 from d2faster.geometry import Array, transform_points
 from d2faster.images import ImageSource, load_image
-from d2faster.models.header import DEFAULT_MODEL, KEYPOINT_OUTPUTS, ExtractorHeader, model_path
+from d2faster.models.header import KEYPOINT_OUTPUTS, PHOTO_MODEL, ExtractorHeader, model_path
 from d2faster.models.runtimes import OnnxRuntime, onnx_path
 from d2faster.resampling import rescale
 
@@ -49,6 +49,17 @@ class KeypointRuntime(Protocol):
     def __call__(self, images: Array, /) -> list[Array]: ...
 
 
+class Extractor(Protocol):
+    """A network's features or OpenCV's."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def factor(self, pixels: Array) -> float: ...
+
+    def extract(self, image: ImageSource) -> Features: ...
+
+
 class FeatureExtractor:
     """Detects and describes keypoints.
 
@@ -64,7 +75,7 @@ class FeatureExtractor:
 
     def __init__(
         self,
-        model: str | Path = DEFAULT_MODEL,
+        model: str | Path = PHOTO_MODEL,
         device: str = "cpu",
         *,
         multiscale: bool | None = None,
@@ -73,11 +84,8 @@ class FeatureExtractor:
         max_sum_edges: int = 2800,
         relu: bool = True,
     ) -> None:
-        if min(max_edge, max_sum_edges // 2) < MIN_SIDE or (top_k is not None and top_k < 1):
-            raise D2FasterError(f"top_k must be at least 1, and the size limits at least {MIN_SIDE} pixels a side")
-        if model == "faster-d2net" and (multiscale or not relu):  # its exported graph has neither
-            model = model_path(model, ".safetensors")
-        self._graph, header = _open(model, device, relu)
+        check_limits(top_k, max_edge, max_sum_edges)
+        self._graph, header = _open(model, device, relu, bool(multiscale))
         small = header.architecture == "screen"
         multiscale = small if multiscale is None else multiscale
         self._scales: Sequence[float] = (SCREEN_SCALES if small else D2_SCALES) if multiscale else (1,)
@@ -94,7 +102,7 @@ class FeatureExtractor:
 
     def factor(self, pixels: Array) -> float:
         """By how much an image is resized to meet the size limits."""
-        return float(min(1, self._max_edge / max(pixels.shape[:2]), self._max_sum_edges / sum(pixels.shape[:2])))
+        return factor_within(pixels, self._max_edge, self._max_sum_edges)
 
     def extract(self, image: ImageSource) -> Features:
         pixels = load_image(image, "RGB")
@@ -122,7 +130,18 @@ class FeatureExtractor:
         return [keypoints, scores, descriptors]
 
 
-def _open(model: str | Path, device: str, relu: bool) -> tuple[KeypointRuntime, ExtractorHeader]:
+def check_limits(top_k: int | None, max_edge: int, max_sum_edges: int) -> None:
+    if min(max_edge, max_sum_edges // 2) < MIN_SIDE or (top_k is not None and top_k < 1):
+        raise D2FasterError(f"top_k must be at least 1, and the size limits at least {MIN_SIDE} pixels a side")
+
+
+def factor_within(pixels: Array, max_edge: int, max_sum_edges: int) -> float:
+    return float(min(1, max_edge / max(pixels.shape[:2]), max_sum_edges / sum(pixels.shape[:2])))
+
+
+def _open(model: str | Path, device: str, relu: bool, multiscale: bool) -> tuple[KeypointRuntime, ExtractorHeader]:
+    if model == "faster-d2net" and (multiscale or not relu):  # its exported graph has neither
+        model = model_path(model, ".safetensors")
     if path := onnx_path(model, device, ".keypoints.onnx"):
         graph = OnnxRuntime(path)
         if graph.header.extractor is None or graph.outputs != KEYPOINT_OUTPUTS:

@@ -12,6 +12,7 @@ HEADER_KEY = "d2faster"
 SHIPPED_MODELS = ("screen", "faster-d2net")
 PRETRAINED_MODELS = ("faster-d2net", "faster-d2net-undilated", "d2net")
 DEFAULT_MODEL = "screen"
+PHOTO_MODEL = "faster-d2net"  # the default for features that other programs build on
 MATCHING_KEYPOINTS = 8192  # what `match` keeps of each image
 VERIFIER_STRIDE = 4
 GREY_VERIFIER, COLOR_VERIFIER = "siamese", "sameness"

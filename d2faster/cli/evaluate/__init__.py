@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from d2faster.cli.evaluate import classes, copies, crossmodal, hog, hpatches, locate
+from d2faster.cli.evaluate import classes, copies, crossmodal, hog, hpatches, locate, poses
 
 PROTOCOLS = {
     "locate": locate,
     "hpatches": hpatches,
+    "poses": poses,
     "copies": copies,
     "classes": classes,
     "hog": hog,

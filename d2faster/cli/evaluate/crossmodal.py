@@ -6,12 +6,13 @@ from pathlib import Path
 
 from d2faster.cli import restyle
 from d2faster.cli.evaluate.tables import print_table
+from d2faster.cli.options import add_device
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="docs/cross-modal.md gives its layout")
     parser.add_argument("--no-restyle", action="store_true", help="only the figures before")
-    parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+    add_device(parser)
     restyle.add_restyler(parser)
 
 

@@ -1,4 +1,4 @@
-"""Mean matching accuracy on image sequences in HPatches' layout."""
+"""Mean matching accuracy and homography errors on image sequences in HPatches' layout."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -24,9 +24,11 @@ def run(options: Namespace) -> None:
     if options.json:
         print(json.dumps({"thresholds": hpatches.THRESHOLDS.tolist(), **summary}))
     else:
-        print(f"{'MMA, %':12} pairs keypoints matches", *(f"{threshold:2} px" for threshold in hpatches.THRESHOLDS))
-        for name, group in summary.items():
-            counts = f"{group['pairs']:5} {group['keypoints']:9} {group['matches']:7}"
-            print(f"{name:12}", counts, *(f"{100 * share:5.1f}" for share in group["mma"]))
+        limits = [f"{threshold:2} px" for threshold in hpatches.THRESHOLDS]
+        for title, key in (("MMA, %", "mma"), ("Homographies, %", "homography")):
+            print(f"{title:15} pairs keypoints matches", *limits)
+            for name, group in summary.items():
+                counts = f"{group['pairs']:5} {group['keypoints']:9} {group['matches']:7}"
+                print(f"{name:15}", counts, *(f"{100 * share:5.1f}" for share in group[key]))
     if options.plot:
         hpatches.plot(summary, options.model, options.plot)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from d2faster.cli.options import add_every, add_extractor, extractor
 from d2faster.errors import D2FasterError
+from d2faster.models.header import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from d2faster.evaluation.locating import Method
@@ -23,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--estimator", choices=["magsac", "degensac"], default="magsac", help="for keypoints")
     parser.add_argument("--present", action="store_true", help="only the cases whose template is on the screen")
     add_every(parser)
-    add_extractor(parser)
+    add_extractor(parser, DEFAULT_MODEL)
 
 
 def run(options: Namespace) -> None:
