@@ -91,6 +91,18 @@ def test_words_behind_a_dialog_are_dimmed(browser):
     assert states == ["dimmed", "dimmed", "same"]
 
 
+@pytest.mark.parametrize("dark", [False, True])
+def test_keys_links_and_placeholders(browser, dark):
+    keys = "".join(f"<button class=x style='width: 64px; height: 56px'>{digit}</button>" for digit in "0123456789")
+    rest = """<style>::placeholder { color: light-dark(#bbb, #757575) }</style>
+    <p><a href=#>Your privacy policy</a><br><input placeholder=Email style="width: 200px">"""
+    page = render(browser, keys + rest, 1 + dark, (340, 330), dark)
+    for digit, box in enumerate(page.boxes):
+        assert_on(d2faster.locate(Text(str(digit)), page.pixels), box)
+    assert d2faster.read(page.pixels, page.boxes[0]) == "0"
+    assert [d2faster.locate(Text(words), page.pixels).state for words in ("privacy policy", "Email")] == ["same"] * 2
+
+
 def test_reading(page):
     assert d2faster.read(page.pixels, page.boxes[TOTAL]) == "Total $10.00"
     assert d2faster.read(page.pixels, d2faster.locate(page.crop(SECOND), page.pixels)) == "Remove"

@@ -97,13 +97,17 @@ class Rejection:
     difference: Box | None
     """The part of the screen that differs most, or where a needle's missing area should be."""
     template_index: int
+    likeness: float = 0
+    """Orders the candidates of several look-ups, whose scores are all near 0."""
 
     @classmethod
     def of(cls, refusal: Refusal, area: Box) -> "Rejection":
         verdict = refusal.verdict.moved(area.x, area.y)
         shown = verdict.difference.intersection(area) if verdict.difference else None
         difference = shown if refusal.cause in ("content", "incomplete") else None
-        return cls(verdict.box, verdict.score, refusal.cause, difference, verdict.template_index)
+        return cls(
+            verdict.box, verdict.score, refusal.cause, difference, verdict.template_index, float(refusal.likeness)
+        )
 
     @classmethod
     def misplaced(cls, verdict: Verdict, area: Box) -> "Rejection":

@@ -15,6 +15,10 @@ SMALL_AREA = 160_000  # pixels; an image up to this is cheap to enlarge, which h
 MIN_PIXEL_SCORE, MIN_LINE_SCORE = 0.2, 0.4
 MIN_CORE = 3  # pixels
 GROWTH = 1.6  # the detector marks a line's core, which it learned to shrink by this times area over perimeter
+EDGE_CONTRAST = 48
+MIN_DIGIT_HEIGHT, MAX_LONE_MARKS = 9, 256
+DIGIT_ASPECTS = 0.3, 0.85  # a caret is narrower, and an icon wider
+CLEAR_BESIDE, CLEAR_ABOVE = 0.6, 0.2  # in its own heights; a sign or a second digit is nearer
 
 
 def line_boxes(pixels: Array) -> list[Box]:
@@ -29,6 +33,23 @@ def line_boxes(pixels: Array) -> list[Box]:
             corners = core.corners + growth * np.sign(core.corners - core.corners.mean(axis=0))
             boxes.append(Box.around(transform_points(to_pixels, corners)).intersection(bounds(pixels)))
     return [box for box in boxes if box.area]
+
+
+def lone_marks(pixels: Array) -> list[Box]:
+    """Shapes that could be a single digit. The detector often overlooks one, or takes its key for the character."""
+    edges = cv2.morphologyEx(to_grey(pixels), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > EDGE_CONTRAST
+    stats = cv2.connectedComponentsWithStats(edges.astype(np.uint8))[2][1:, :4]
+    aspects, marks = stats[:, 2] / stats[:, 3], []
+    shaped = (stats[:, 3] >= MIN_DIGIT_HEIGHT) & (aspects >= DIGIT_ASPECTS[0]) & (aspects <= DIGIT_ASPECTS[1])
+    for mark in (Box(*row) for row in stats[shaped].tolist()):
+        around = grown(mark, round(CLEAR_BESIDE * mark.height), round(CLEAR_ABOVE * mark.height))
+        if around.intersection(bounds(edges)).crop(edges).sum() == mark.crop(edges).sum():
+            marks.append(mark)
+    return marks[:MAX_LONE_MARKS]
+
+
+def grown(box: Box, beside: int, above: int = 0) -> Box:
+    return Box(box.x - beside, box.y - above, box.width + 2 * beside, box.height + 2 * above)
 
 
 def _factor(grey: Array) -> float:

@@ -17,7 +17,7 @@ from d2faster.locating.verify.verdicts import Verdict
 from d2faster.text.dimming import is_dimmed
 from d2faster.text.models import alphabet
 from d2faster.text.phrases import Phrase, folded, stands_alone
-from d2faster.text.reading import Line, lines_of
+from d2faster.text.reading import MAX_HEIGHT_RATIO, Line, lines_of
 from d2faster.text.recognition import Glyph
 
 MIN_CONFIDENCE = 0.5  # in each character
@@ -106,7 +106,7 @@ def _verdict(passage: Passage, start: int, end: int, index: int, offset: Point, 
         AGREEMENT + math.log(confidence / max(1 - confidence, 1e-6)),
         scale,
         target=np.add(box.center if any(offset) else main.center, np.multiply(offset, scale)),
-        alone=stands_alone(passage.text, start, end),
+        alone=len(pieces) == 1 and stands_alone(passage.text, start, end),
         state="dimmed" if dimmed else "same",
         legibility=confidence,
     )
@@ -133,4 +133,5 @@ def _paragraphs(lines: list[Line]) -> list[list[Line]]:
 def _wraps(upper: Box, lower: Box) -> bool:
     height = max(upper.height, lower.height)
     aligned = min(abs(upper.x - lower.x), abs(upper.center[0] - lower.center[0])) <= MAX_INDENT * height
-    return aligned and upper.bottom <= lower.center[1] and lower.y - upper.bottom <= MAX_LEADING * height
+    alike = height < MAX_HEIGHT_RATIO * min(upper.height, lower.height)
+    return aligned and alike and upper.bottom <= lower.center[1] and lower.y - upper.bottom <= MAX_LEADING * height

@@ -1,10 +1,14 @@
 """The lines of text in an image."""
 
 import hashlib
+import statistics
+import string
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,26 +16,33 @@ from d2faster.geometry import Array, Box, bounds, visible_part
 from d2faster.images import ImageSource, decode_image
 from d2faster.locating.query.options import HasBox
 from d2faster.locating.select import in_reading_order
-from d2faster.text.detection import line_boxes
+from d2faster.text.detection import CLEAR_ABOVE, CLEAR_BESIDE, grown, line_boxes, lone_marks
 from d2faster.text.recognition import Glyph, recognize
 
 Result = TypeVar("Result")
 
 MAX_CACHED_IMAGES, MAX_CACHED_LINES = 8, 4000
-# In line heights:
-CONTEXT = 0.3  # read on either side, since the detector may leave out a sign or a full stop
-MAX_WORD_GAP = 0.25  # between the boxes of what the detector split, though it is one line
-MAX_HEIGHT_RATIO = 1.5  # likewise
-MIN_LINE_CONFIDENCE = 0.6  # icons and textures are read with less
+CONTEXT = 0.3  # line heights that are read on either side, since the detector may leave out a sign or a full stop
+MAX_WORD_GAP = 0.25  # line heights between the boxes of what the detector split, though it is one line
+MAX_HEIGHT_RATIO = 1.5  # of those boxes
+MIN_LINE_CONFIDENCE = 0.7  # most icons and textures are read with less
+MIN_DIGIT_CONFIDENCE = 0.8
+MIN_WORD_ASPECT, MIN_WORD_CONFIDENCE = 1.3, 0.85
+MAX_ZERO_ASPECT = 0.75
 
 
-class Line(NamedTuple):
+@dataclass(frozen=True)
+class Line:
     box: Box
     glyphs: list[Glyph]  # with x from the box's left edge
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "".join(glyph.character for glyph in self.glyphs)
+
+    @property
+    def confidence(self) -> float:
+        return statistics.fmean([glyph.confidence for glyph in self.glyphs if not glyph.character.isspace()] or [0])
 
 
 class ByContent(Generic[Result]):
@@ -69,14 +80,45 @@ def read(image: ImageSource, box: HasBox | Sequence[int] | None = None) -> str:
 
 
 def _lines_of(pixels: Array) -> list[Line]:
-    lines = []
-    for found in _joined(line_boxes(pixels)):
-        reach = round(CONTEXT * found.height)
-        box = Box(found.x - reach, found.y, found.width + 2 * reach, found.height).intersection(bounds(pixels))
-        glyphs = glyphs_of(box.crop(pixels))
-        if glyphs and np.mean([glyph.confidence for glyph in glyphs]) >= MIN_LINE_CONFIDENCE:
-            lines.append(Line(box, glyphs))
-    return lines
+    lines: list[Line] = []
+    candidates = (_as_line(pixels, box) for box in _joined(line_boxes(pixels)))
+    for line in sorted(candidates, key=lambda line: -line.confidence):
+        # The detector may mark a key as well as its label.
+        is_repeat = any(line.text == one.text and _overlap(line.box, one.box) for one in lines)
+        if line.confidence >= MIN_LINE_CONFIDENCE and not is_repeat:
+            lines.append(line)
+    for mark in lone_marks(pixels):
+        over = [line for line in lines if _overlap(line.box, mark)]
+        if not any(map(_is_wording, over)) and (digit := _as_digit(pixels, mark)):
+            lines = [*(line for line in lines if line not in over), digit]
+    return in_reading_order(lines, lambda line: line.box)
+
+
+def _is_wording(line: Line) -> bool:
+    """Rather than a column or a block of keys, which the detector took for a line."""
+    is_wide = line.box.width > MIN_WORD_ASPECT * line.box.height
+    return len(line.glyphs) > 1 and is_wide and line.confidence >= MIN_WORD_CONFIDENCE
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    return first.intersection(second).area > min(first.area, second.area) / 2
+
+
+def _as_line(pixels: Array, detected: Box) -> Line:
+    box = grown(detected, round(CONTEXT * detected.height)).intersection(bounds(pixels))
+
+    def is_frame(glyph: Glyph) -> bool:
+        return glyph.character in "[]()|" and not detected.x < box.x + (glyph.left + glyph.right) / 2 < detected.right
+
+    return Line(box, [glyph for glyph in glyphs_of(box.crop(pixels)) if not is_frame(glyph)])
+
+
+def _as_digit(pixels: Array, mark: Box) -> Line | None:
+    box = grown(mark, round(CLEAR_BESIDE * mark.height), round(CLEAR_ABOVE * mark.height)).intersection(bounds(pixels))
+    line = Line(box, glyphs_of(box.crop(pixels)))
+    if line.text in ("0", "O", "o") and mark.width <= MAX_ZERO_ASPECT * mark.height:  # alone, only its width tells
+        return Line(box, [line.glyphs[0]._replace(character="0", confidence=MIN_DIGIT_CONFIDENCE)])
+    return line if line.text in tuple(string.digits) and line.confidence >= MIN_DIGIT_CONFIDENCE else None
 
 
 def _joined(boxes: list[Box]) -> list[Box]:

@@ -12,6 +12,7 @@ from d2faster.text.models import RECOGNIZER, alphabet, network
 
 HEIGHT, STEP = 48, 8  # pixels of the recognizer's input, and for each of its outputs
 MAX_WIDTH = 12_000  # some 600 characters; a longer line is squeezed, as attention costs the square of its width
+UNDERLINE = 5 * HEIGHT // 4  # longer than a stroke of any character, or two underscores
 # In line heights:
 REACH = 0.6  # from the middle of a line's first or last character to its outer edge, at most
 SPACE = 0.45  # a gap that parts words, whatever was read
@@ -30,7 +31,7 @@ def recognize(line: Array) -> list[Glyph]:
     """Of an RGB crop, from left to right and in its pixels. No white space leads, trails or repeats."""
     height, width = line.shape[:2]
     steps = min(max(2, round(width * HEIGHT / height / STEP)), MAX_WIDTH // STEP)
-    scaled = resize(line, (steps * STEP, HEIGHT))
+    scaled = _without_underline(resize(line, (steps * STEP, HEIGHT)))
     glyphs = _spaced(_decoded(network(RECOGNIZER)(scaled)), _inked_columns(scaled))
     ratio = width / (steps * STEP)
     return [glyph._replace(left=glyph.left * ratio, right=glyph.right * ratio) for glyph in glyphs]
@@ -47,12 +48,30 @@ def _decoded(probabilities: Array) -> list[Glyph]:
     return glyphs
 
 
+def distances_from_ground(pixels: Array) -> Array:
+    """How far each RGB pixel is from the usual colour, in its furthest channel."""
+    return np.abs(pixels - np.median(pixels.reshape(-1, 3), axis=0)).max(axis=2).astype(np.uint8)
+
+
+def _ink(distances: Array) -> Array:
+    return cv2.threshold(distances, 0, 1, cv2.THRESH_OTSU)[1]
+
+
+def _without_underline(scaled: Array) -> Array:
+    """Between two descenders, a link's underline would be read as an underscore."""
+    distances, lowest = distances_from_ground(scaled), 3 * HEIGHT // 5
+    long_runs = cv2.erode(_ink(distances)[lowest:], np.ones((1, UNDERLINE), np.uint8), borderValue=0)
+    if not len(rows := lowest + np.flatnonzero(long_runs.any(axis=1))) or np.ptp(rows) > HEIGHT // 8:
+        return scaled
+    above, below = rows[0] - 2, min(rows[-1] + 2, HEIGHT - 1)
+    cleared = scaled.copy()
+    cleared[above + 1 : below] = np.where((distances[above] < distances[below])[:, None], scaled[above], scaled[below])
+    return cleared
+
+
 def _inked_columns(scaled: Array) -> Array:
-    band = scaled[HEIGHT // 5 : -HEIGHT // 5].astype(np.int16)  # without frames and neighbouring lines
-    ground = np.median(scaled.reshape(-1, 3), axis=0)
-    distance = np.abs(band - ground).max(axis=2).astype(np.uint8)
-    ink = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[1]
-    return ink[ink.mean(axis=1) < 0.9].any(axis=0)  # an underline would bridge every gap
+    """Without frames above and below, and neighbouring lines."""
+    return _ink(distances_from_ground(scaled)[HEIGHT // 5 : -HEIGHT // 5]).max(axis=0) > 0
 
 
 def _spaced(read: list[Glyph], inked: Array) -> list[Glyph]:
