@@ -18,6 +18,7 @@ data:
     batch_size: 4
     pairs_per_epoch: 2000
     validation_pairs: 48
+    workers: 8
 trainer:
   default_root_dir: runs/faster_d2net_shipped
   max_epochs: 16

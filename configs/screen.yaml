@@ -8,6 +8,7 @@ data:
     assets: data/assets
     batch_size: 32
     batches_per_epoch: 1000
+    workers: 8
 trainer:
   default_root_dir: runs/screen
   max_epochs: 12

@@ -10,6 +10,7 @@ data:
     batch_size: 32
     batches_per_epoch: 1000
     validation_batches: 40
+    workers: 8
 trainer:
   default_root_dir: runs/verifier
   max_epochs: 25

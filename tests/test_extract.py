@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import h5py
@@ -11,6 +12,7 @@ from screens import painting
 
 from d2faster import D2FasterError, FeatureExtractor
 from d2faster.cli import main
+from d2faster.features import extraction
 from d2faster.features.extraction import extract_to_files
 from d2faster.image_lists import named_images
 
@@ -115,6 +117,21 @@ def test_a_merge_that_was_killed_is_finished_and_leaves_nothing():
     assert sorted(path.name for path in Path().iterdir()) == ["features.h5", "images"]
     with h5py.File("features.h5") as file:
         assert all(len(file[name]["scores"]) for name in NAMES)
+
+
+def test_the_next_image_is_read_while_one_is_extracted(monkeypatch):
+    second_is_read, load, extractor = threading.Event(), extraction.load_image, FeatureExtractor()
+
+    def noting(path, *arguments, **options):
+        if path == Path("images", NAMES[1]):
+            second_is_read.set()
+        return load(path, *arguments, **options)
+
+    monkeypatch.setattr(extraction, "load_image", noting)
+    monkeypatch.setattr(
+        extractor, "extract", lambda pixels: second_is_read.wait(30) and FeatureExtractor.extract(extractor, pixels)
+    )
+    assert list(extract_to_files(named_images([Path("images")]), extractor, "npz", None)) == [True] * 3
 
 
 def test_another_programs_features_survive(capsys):

@@ -11,9 +11,10 @@ import torch
 
 from d2faster import D2FasterError
 from d2faster.cli import main
+from d2faster.training import mixed_data
 from d2faster.training.megadepth.generated import write_scenes
 from d2faster.training.megadepth.index_files import read_index
-from d2faster.training.megadepth.pairs import photo_pair
+from d2faster.training.megadepth.pairs import photo_pairs
 from d2faster.training.megadepth.scenes import CORNELL_PREFIX, survey
 from d2faster.training.mixed_data import MixedData
 from d2faster.training.warps import Camera, follow, sample, warp_by_depth
@@ -74,13 +75,13 @@ def test_every_layout_gives_the_same_pairs(original, root, convert):
     found, expected = survey(root), survey(original)
     assert not found.missing
     assert [(scene.name, len(scene.pairs)) for scene in found.scenes] == [("0015", 12), ("9000", 12)]
-    pairs = [photo_pair(Random(0), result.scenes[1], 64)[:3] for result in (found, expected)]
+    pairs = [photo_pairs(Random(0), result.scenes[1], 64)[0][:3] for result in (found, expected)]
     torch.testing.assert_close(*pairs, equal_nan=True)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_warp_lines_the_crops_up_better_than_half_a_pixel_off(original, seed):
-    pair = photo_pair(Random(seed), survey(original).scenes[1], 192)
+    pair = photo_pairs(Random(seed), survey(original).scenes[1], 192, count=2)[seed % 2]
     assert pair.warp.isfinite().float().mean() > 0.3
     for shift in torch.tensor([[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]):
         assert colour_error(pair) < colour_error(pair._replace(warp=(pair.warp + shift).clamp(0, 191)))
@@ -91,7 +92,8 @@ def test_depth_warping_by_hand():
     near, far, backed_off = torch.full((30, 40), 2.0), torch.full((30, 40), 4.0), torch.eye(4)
     backed_off[2, 3], near[5, 5], far[15:, :20] = 2, torch.nan, 1
     points = torch.tensor([[29.5, 8.5], [5, 5], [9.5, 24.5]])  # seen, without depth, and hidden
-    warped = warp_by_depth(points, Camera(intrinsics, torch.eye(4), near), Camera(intrinsics, backed_off, far))
+    depths = sample(near[None, None], points[None])[0]
+    warped = warp_by_depth(points, depths, Camera(intrinsics, torch.eye(4)), Camera(intrinsics, backed_off), far)
     torch.testing.assert_close(warped, torch.tensor([[24.5, 11.5], *[[torch.nan] * 2] * 2]), equal_nan=True)
 
 
@@ -106,13 +108,14 @@ def test_pairs_are_chosen_by_overlap(original):
     assert (found.scenes, len(found.without_pairs)) == ([], 2)
 
 
-def test_test_scenes_are_kept_out_of_training(root):
-    shutil.copy(root / "scene_info/9000.npz", root / "scene_info/1589.npz")
+def test_test_scenes_and_unclean_ones_are_kept_out_of_training(root):
+    for name in ("1589", "0860"):
+        shutil.copy(root / "scene_info/9000.npz", root / f"scene_info/{name}.npz")
     (data := MixedData(root)).setup("fit")
     assert [scene.name for scene in data.training_set.scenes] == ["9000"]
     assert [scene.name for scene in data.validation_set.scenes] == ["0015"]
     (root / "scene_info/9000.npz").unlink()
-    with pytest.raises(D2FasterError, match="2 scenes are held out"):
+    with pytest.raises(D2FasterError, match="3 scenes are held out"):
         data.setup("fit")
 
 
@@ -127,6 +130,22 @@ def test_epochs_are_redrawn_from_the_seed_at_the_configured_ratio(original):
     assert first["first"].equal(again["first"])
     assert not any(first["first"].equal(other["first"]) for other in others)
     assert 0.1 < torch.cat([batch["repetitive"] for batch in (first, *others)]).float().mean() < 0.4
+
+
+def test_each_worker_decodes_two_photos_for_two_different_crops(original, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(mixed_data, "photo_pairs", lambda *given: decoded.append(1) or photo_pairs(*given))
+    (data := MixedData(original, screen_share=0, crop_size=32)).setup("fit")
+    data.training_set.sharing = mixed_data.Sharing(ranks=2, workers=3, batch_size=4)
+    second_rank = np.arange(1, 2 * 3 * 32, 2)
+    third_worker = second_rank.reshape(-1, 4)[2::3].ravel().tolist()
+    assert len({data.training_set[number]["first"].numpy().tobytes() for number in third_worker}) == 32
+    assert len(decoded) == 16
+
+
+def test_a_crop_may_be_larger_than_its_photos(original):
+    (pair,) = photo_pairs(Random(0), survey(original).scenes[1], 400)
+    assert pair.warp[360:].isnan().all() and colour_error(pair) < 10
 
 
 def test_missing_files_are_listed_before_training(root, capsys):
@@ -148,7 +167,7 @@ def test_depth_of_another_size_is_explained(root):
     with h5py.File(scene.photos[0].depth, "w") as file:
         file["depth"] = np.ones((10, 10))
     with pytest.raises(D2FasterError, match=r"0\.h5: is not the size"):
-        photo_pair(Random(0), replace(scene, pairs=np.array([[0, 1]])), 64)
+        photo_pairs(Random(0), replace(scene, pairs=np.array([[0, 1]])), 64)
 
 
 def test_generated_scenes_never_land_in_a_real_download(root):

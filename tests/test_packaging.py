@@ -14,11 +14,12 @@ from d2faster.cli import main
 assert d2faster.__file__.startswith(sys.argv[1]), d2faster.__file__
 status = main(["demo"])
 assert not {"torch", "onnx", "fontTools", "safetensors"} & set(sys.modules)
+assert main(["train", "smoke", "--trainer.max_steps=1", "--data.batch_size=2", "--data.validation_batches=1"]) == 0
 sys.exit(status)
 """
 
 
-def test_the_wheel_runs_outside_the_checkout_without_extras(tmp_path):
+def test_the_wheel_runs_outside_the_checkout_and_needs_extras_only_to_train(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     site = tmp_path / "site"
     with zipfile.ZipFile(wheel) as archive:
@@ -28,3 +29,4 @@ def test_the_wheel_runs_outside_the_checkout_without_extras(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(site)}
     subprocess.run([sys.executable, "-c", PROGRAM, str(site)], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "d2faster-demo.png").is_file()
+    assert (tmp_path / "runs/smoke/model.safetensors").is_file()

@@ -1,16 +1,18 @@
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import torch
-from screens import painting
+from screens import as_tensor, painting
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import d2faster
 from d2faster.networks.model import Model
 from d2faster.training.d2net import D2NetTraining
+from d2faster.training.lighting import relit
 from d2faster.training.mixed_data import MixedData
 
 ROOT = Path(__file__).parent.parent
@@ -20,6 +22,7 @@ TWO_RANKS = """
 import torch
 from pytorch_lightning import Callback, Trainer
 from d2faster.training.d2net import D2NetTraining
+from d2faster.training.lighting import relit
 from d2faster.training.mixed_data import MixedData
 
 class Spy(Callback):
@@ -82,6 +85,24 @@ def test_steps_on_screens_lower_the_loss(form):
         losses[-1].backward()
         optimizer.step()
     assert losses[-1] < losses[0] - 0.05
+
+
+@pytest.mark.parametrize(("form", "loss"), [("training", "margin"), ("test", "keypoint")])
+def test_a_step_reads_nothing_back_from_the_device(form, loss, monkeypatch):
+    """Tensors on the meta device have no values, so reading one raises."""
+    module, logged = D2NetTraining("faster-d2net:random", form, loss, augment=True).to("meta"), {}
+    monkeypatch.setattr(module, "full_precision", nullcontext)
+    monkeypatch.setattr(module, "log_dict", lambda _, **options: logged.update(options))
+    batch = next(iter(MixedData(screen_share=1, crop_size=64, batch_size=1).val_dataloader()))
+    module.training_step({name: value.to("meta") for name, value in batch.items()}).backward()
+    assert module.network.layers["conv3_1"].weight.grad.is_meta and not logged["prog_bar"]
+
+
+def test_lighting_changes_most_images_and_keeps_their_range():
+    torch.manual_seed(0)
+    changed = relit(images := as_tensor(painting(0, 24, 24)).expand(200, -1, -1, -1))
+    assert changed.min() >= 0 and changed.max() <= 1
+    assert 0.6 < (changed != images).flatten(1).any(dim=1).float().mean() < 0.9
 
 
 def test_two_processes_stay_equal_when_one_has_no_valid_pair(tmp_path):

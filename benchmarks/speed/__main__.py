@@ -11,7 +11,7 @@ from benchmarks.speed.rows import HEADING, Bench
 PARTS = {
     "lookups": "locating",
     **dict.fromkeys(["features", "index", "hog", "restyle"], "methods"),
-    **dict.fromkeys(["vgg", "export", "training", "cuda"], "networks"),
+    **dict.fromkeys(["vgg", "export", "training"], "networks"),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -74,17 +74,3 @@ def training_step(module: Training, batch: dict[str, Any], device: str, mixed: b
         return loss.item()  # which waits for the GPU
 
     return step
-
-
-def cuda(bench: Bench) -> None:
-    if not torch.cuda.is_available():
-        print("| CUDA: skipped, as there is no GPU | | | |")
-        return
-    graph = TorchKeypoints(load_extractor("faster-d2net:vgg16"), "cuda")
-    image = torch.from_numpy(bench.photo((1080, 1920))).cuda().permute(2, 0, 1)[None] / 255
-    row("faster-d2net on CUDA, 1080x1920", lambda: graph.run_on_device(graph.module, image)[1].sum().item())
-    pairs = [MixedData(screen_share=1).training_set[number] for number in range(8)]
-    plain = D2NetTraining("faster-d2net:random").to(memory_format=torch.contiguous_format)
-    one_by_one = len(pairs) * median_seconds(training_step(plain, default_collate(pairs[:1]), "cuda", False))
-    step = training_step(D2NetTraining("faster-d2net:random"), default_collate(pairs), "cuda", True)
-    row("training on 8 pairs on CUDA", step, (), {"fp32, one at a time": one_by_one})

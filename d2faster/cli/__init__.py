@@ -7,7 +7,21 @@ import traceback
 from collections.abc import Callable
 
 from d2faster import __version__
-from d2faster.cli import airtest, check_data, demo, evaluate, export, extract, hog, index, locate, match, read, restyle
+from d2faster.cli import (
+    airtest,
+    check_data,
+    demo,
+    evaluate,
+    export,
+    extract,
+    hog,
+    index,
+    locate,
+    match,
+    read,
+    restyle,
+    train,
+)
 from d2faster.cli.status import FAILED, report
 from d2faster.errors import D2FasterError
 
@@ -22,6 +36,7 @@ COMMANDS = {
     "hog": hog,
     "restyle": restyle,
     "evaluate": evaluate,
+    "train": train,
     "export": export,
     "check-data": check_data,
 }

@@ -14,13 +14,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from d2faster.training.megadepth.scenes import PUBLIC_TEST_SCENES, survey
+    from d2faster.training.megadepth.scenes import HELD_OUT_SCENES, survey
 
     found = survey(options.root, options.index, options.overlap)
     for line in (*found.missing, *(f"{path}: no pair has such an overlap" for path in found.without_pairs)):
         print(line)
-    training = [scene for scene in found.scenes if scene.name not in PUBLIC_TEST_SCENES]
-    held_out = [scene for scene in found.scenes if scene.name in PUBLIC_TEST_SCENES]
+    training = [scene for scene in found.scenes if scene.name not in HELD_OUT_SCENES]
+    held_out = [scene for scene in found.scenes if scene.name in HELD_OUT_SCENES]
     for purpose, scenes in (("to train on", training), ("held out", held_out)):
         pairs = sum(len(scene.pairs) for scene in scenes)
         print(f"{purpose}: {len({scene.name for scene in scenes})} scenes, {pairs} pairs")

@@ -1,4 +1,4 @@
-"""The LightningCLI behind train.py."""
+"""The LightningCLI behind `d2faster train`."""
 
 import warnings
 from pathlib import Path
@@ -40,7 +40,8 @@ class TrainingCommand(LightningCLI):
         return trainer
 
 
-def train(arguments: list[str] | None = None) -> None:
+def train(arguments: list[str]) -> None:
+    warnings.filterwarnings("ignore", ".*args parameter is intended to run from within Python.*")
     warnings.filterwarnings("ignore", ".*does not have many workers.*")  # on few cores, workers only compete
     TrainingCommand(
         Training,

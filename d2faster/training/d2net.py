@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-import kornia.augmentation
 import torch
 from pytorch_lightning.loggers import TensorBoardLogger
-from torch import Tensor, nn
+from torch import Tensor
 
 from d2faster.drawing import draw_correspondences
 from d2faster.errors import D2FasterError, ModelError
@@ -15,6 +14,7 @@ from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.vgg import TABLES, Conv, VggNetwork, cell_grid
 from d2faster.training.data import Batch
 from d2faster.training.keypoint_loss import DETECTION, keypoint_loss
+from d2faster.training.lighting import relit
 from d2faster.training.margin_loss import grid_correspondences, margin_loss
 from d2faster.training.modules import Training
 from d2faster.training.warps import follow
@@ -48,20 +48,14 @@ class D2NetTraining(Training):
     ) -> None:
         network = load_extractor(start)
         if not isinstance(network, VggNetwork):
-            raise ModelError(f"{start}: is not a VGG network; configs/screen.yaml trains the screen network")
+            raise ModelError(f"{start}: is not a VGG network; the screen config trains the screen network")
         super().__init__(Model(network), learning_rate, weight_decay)
         self.test_form, self.loss = form == "test", loss
         if loss == "keypoint" and not self.test_form:
             raise D2FasterError("the keypoint loss runs the detector, so it needs form: test")
         network.detection = DETECTION if loss == "keypoint" else None
         _freeze(network, first_trained or ("conv4_3" if "conv4_3" in network.layers else "conv3_1"), self.test_form)
-        self.augmentation: nn.Module = nn.Identity()
-        if augment:
-            self.augmentation = kornia.augmentation.ImageSequential(
-                kornia.augmentation.ColorJiggle(0.1, 0.3, 0.3, 0.05, p=0.6),
-                kornia.augmentation.RandomGamma((0.6, 1.8), (0.5, 1.2), p=0.3),
-                kornia.augmentation.RandomGrayscale(p=0.1),
-            )
+        self.augment = augment
 
     @property
     def network(self) -> VggNetwork:
@@ -71,7 +65,7 @@ class D2NetTraining(Training):
     def measure(self, batch: Batch) -> dict[str, Tensor]:
         images = torch.cat([batch["first"], batch["second"]]) / 255
         with self.full_precision():
-            images = self.augmentation(images) if self.training else images
+            images = relit(images) if self.augment and self.training else images
         first, second = self.network.features(images, self.test_form).chunk(2)
         stride, offset = cell_grid(self.network.header.architecture, self.test_form)
         with self.full_precision():

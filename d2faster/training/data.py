@@ -10,9 +10,11 @@ from typing import Any, Literal
 import cv2
 import torch
 from pytorch_lightning import LightningDataModule, Trainer
+from pytorch_lightning.utilities import rank_zero_warn
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
 
+from d2faster.cpu_quota import within_quota
 from d2faster.errors import D2FasterError
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.pairs import DrawnPairs, PairSource, ScreenPair, ScreenshotPairs
@@ -37,6 +39,9 @@ class ScreenSources:
 
     @classmethod
     def of(cls, assets: Path | None, screenshots: Path | None, screenshot_share: float) -> "ScreenSources":
+        if screenshots and assets and not assets.exists():
+            rank_zero_warn(f"{assets}: no such folder, so the screens beside your own are drawn from built-in assets")
+            assets = None
         load_assets(assets)  # a wrong folder fails now, not in a worker
         return cls(assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share)
 
@@ -95,6 +100,11 @@ class FreshNumbers(DistributedSampler[int]):
         return iter(range(first + self.rank, first + self.total_size, self.num_replicas))
 
 
+def affordable(workers: int, trainer: Trainer | None) -> int:
+    """No more workers than each device's share of the cores, less one for its training process."""
+    return max(0, min(workers, within_quota(cv2.getNumberOfCPUs()) // (trainer.num_devices if trainer else 1) - 1))
+
+
 def loader(data: Dataset[Any], batch_size: int | None, sampler: FreshNumbers | None, workers: int) -> DataLoader[Any]:
     cv2.setNumThreads(1)  # the images are small, and the cores belong to the network
     pinned = torch.cuda.is_available()
@@ -114,8 +124,8 @@ class ScreenData(LightningDataModule):
         batch_size: Crops in a batch.
         batches_per_epoch: Batches between checkpoints. No batch is ever repeated.
         validation_batches: Batches in the validation set, which is the same at every epoch.
-        workers: Processes that draw screens; with 0, the training process does.
-        seed: Settles all of the data.
+        workers: Processes that draw screens, as far as there are spare cores; with 0, the training process does.
+        seed: Settles all of the data, for given numbers of devices and workers.
     """
 
     def __init__(
@@ -140,8 +150,10 @@ class ScreenData(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Batch]:
         sampler = FreshNumbers.for_trainer(self.training_set, self.trainer)
-        self.training_set.lanes = sampler.num_replicas * max(1, self.workers)
-        return loader(self.training_set, None, sampler, self.workers)
+        workers = affordable(self.workers, self.trainer)
+        self.training_set.lanes = sampler.num_replicas * max(1, workers)
+        return loader(self.training_set, None, sampler, workers)
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        return loader(self.validation_set, None, None, self.workers)
+        workers = min(1, affordable(self.workers, self.trainer))  # several would each draw the same groups
+        return loader(self.validation_set, None, None, workers)

@@ -50,7 +50,8 @@ def keypoint_loss(first: Tensor, second: Tensor, warps: Tensor, stride: int, off
     known = own.real & follow(warps, own.points.detach()).isfinite().all(dim=2)
     expected = _differentiable_warp(warps, own.points, known)
     cells = (expected.detach() - offset) / stride
-    known = known & ((cells >= 0) & (cells <= cells.new_tensor(second.shape[2:0:-1]) - 1)).all(dim=2)
+    on_map = (cells >= 0).all(dim=2) & (cells[..., 0] <= second.shape[2] - 1) & (cells[..., 1] <= second.shape[1] - 1)
+    known = known & on_map
 
     distances = (expected[:, :, None] - other.points[:, None]).square().sum(dim=3).add(0.01).sqrt()
     distances = distances.masked_fill(~other.real[:, None], 1e3)

@@ -42,11 +42,10 @@ def margin_loss(first: Tensor, second: Tensor, truth: Correspondences, stride: i
     for own, other in ((0, 1), (1, 0)):
         with torch.no_grad():  # only the hardest negative needs a gradient
             excluded = _near(cells[other], first.shape[2:], SAFE_RADIUS // stride)
-            if repetitive.any():
-                # A cell that resembles the true match more than the anchor does is the same letter or line again.
-                # Nothing can tell the two apart, and the loss would gain most by making all descriptors equal.
-                twins = anchors[other] @ maps[other].transpose(1, 2) >= similarity[..., None]
-                excluded |= twins & repetitive[:, None, None]
+            # A cell that resembles the true match more than the anchor does is the same letter or line again.
+            # Nothing can tell the two apart, and the loss would gain most by making all descriptors equal.
+            twins = anchors[other] @ maps[other].transpose(1, 2) >= similarity[..., None]
+            excluded |= twins & repetitive[:, None, None]
             best, hardest = (anchors[own] @ maps[other].transpose(1, 2)).masked_fill_(excluded, -9).max(dim=2)
         rivals.append((anchors[own] * _rows(maps[other], hardest)).sum(dim=2).where(best > -9, -9))
     margins = _margin(similarity, torch.maximum(*rivals))

@@ -1,11 +1,11 @@
 """MegaDepth or flat photographs, mixed with screens, redrawn at each epoch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,16 +19,18 @@ from d2faster.images import image_files, to_grey
 from d2faster.resampling import isolate, rectify
 from d2faster.synthetic.chance import log_uniform
 from d2faster.synthetic.pairs import ScreenPair
-from d2faster.training.data import FreshNumbers, ScreenSources, loader
+from d2faster.training.data import FreshNumbers, ScreenSources, affordable, loader
 from d2faster.training.megadepth.generated import write_scenes
-from d2faster.training.megadepth.pairs import photo_pair
-from d2faster.training.megadepth.scenes import PUBLIC_TEST_SCENES, Scene, survey
+from d2faster.training.megadepth.pairs import photo_pairs
+from d2faster.training.megadepth.scenes import HELD_OUT_SCENES, Scene, survey
 from d2faster.training.photos import homography_pair
 from d2faster.training.warps import WarpedPair, pixel_grid, warp_by_homography
 
 INK_REACH = 25  # pixels
 TEMPLATE_SHARE = 0.6  # of the first crops show one widget alone, as a tester's template does
-SCREENS_IN_TURN, TURNS = 16, 8  # drawing a screen takes as long as learning from it, so it serves several crops
+IN_TURN = 16  # sources that take turns, so that a batch seldom has two crops of one
+# Drawing a screen or decoding two photos costs far more than a crop, so each serves several.
+SCREEN_TURNS, PHOTO_TURNS = 8, 2
 MAX_LISTED = 10
 
 
@@ -58,6 +60,21 @@ def screen_crops(rng: Random, pair: ScreenPair, size: int) -> WarpedPair:
     return WarpedPair.of(first, rectify(pair.second, to_second, (size, size)), targets, repetitive=True)
 
 
+class Sharing(NamedTuple):
+    """How numbers are dealt: one by one to the ranks, and there batch by batch to the workers."""
+
+    ranks: int = 1
+    workers: int = 1
+    batch_size: int = 1
+
+    def place(self, number: int) -> tuple[int, int]:
+        """Which process gets a number, and how many it has had before."""
+        own, rank = divmod(number, self.ranks)
+        batch, within = divmod(own, self.batch_size)
+        turn, worker = divmod(batch, self.workers)
+        return rank * self.workers + worker, turn * self.batch_size + within
+
+
 @dataclass(eq=False)
 class MixedPairs(Dataset[dict[str, Any]]):
     """Each number gives its own pair, whichever process asks for it."""
@@ -69,24 +86,33 @@ class MixedPairs(Dataset[dict[str, Any]]):
     crop_size: int
     length: int
     seed: str
+    sharing: Sharing = field(default_factory=Sharing)
 
     def __len__(self) -> int:
         return self.length
 
     def __getitem__(self, number: int) -> dict[str, Any]:
-        rng = Random(f"{self.seed} {number}")
-        if not (self.scenes or self.photos) or rng.random() < self.screen_share:
-            screen = f"{self.seed} {number // (SCREENS_IN_TURN * TURNS)} {number % SCREENS_IN_TURN}"
-            return screen_crops(rng, _screen_pair(self, screen), self.crop_size)._asdict()
-        if self.photos and (not self.scenes or rng.random() < 0.5):
+        process, position = self.sharing.place(number)
+        turn, slot = divmod(position, IN_TURN)
+        rng, source = Random(f"{self.seed} {number}"), f"{self.seed} {process} {slot}"
+        kind = Random(f"kind {source} {turn // PHOTO_TURNS}")
+        if not (self.scenes or self.photos) or kind.random() < self.screen_share:
+            return screen_crops(rng, _screen_pair(self, f"{source} {turn // SCREEN_TURNS}"), self.crop_size)._asdict()
+        if self.photos and (not self.scenes or kind.random() < 0.5):
             return homography_pair(rng, rng.choice(self.photos), self.crop_size)._asdict()
-        return photo_pair(rng, rng.choice(self.scenes), self.crop_size)._asdict()
+        return _scene_pairs(self, f"{source} {turn // PHOTO_TURNS}")[turn % PHOTO_TURNS]._asdict()
 
 
-@lru_cache(maxsize=SCREENS_IN_TURN)
+@lru_cache(maxsize=IN_TURN)
 def _screen_pair(pairs: MixedPairs, seed: str) -> ScreenPair:
     rng = Random(seed)
     return pairs.screens.choose(rng).pair(rng)
+
+
+@lru_cache(maxsize=IN_TURN)
+def _scene_pairs(pairs: MixedPairs, seed: str) -> list[WarpedPair]:
+    rng = Random(seed)
+    return photo_pairs(rng, rng.choice(pairs.scenes), pairs.crop_size, PHOTO_TURNS)
 
 
 class MixedData(LightningDataModule):
@@ -96,7 +122,8 @@ class MixedData(LightningDataModule):
         megadepth: The download's folder. Not needed with photos, or if screen_share is 1.
         index: The folder of scene indexes, if it is not in its usual place.
         overlap: The least and the most that two photos may share.
-        held_out_scenes: Never trained on. By default, those of the public benchmarks. Quote each name: "0015".
+        held_out_scenes: Never trained on. By default, those of the public benchmarks and those that
+            glue-factory drops. Quote each name: "0015".
         validation_scenes: Never trained on either.
         skip_missing: Train on a partial download. Otherwise a missing file stops the run before it starts.
         generated_scenes: Draw this many small scenes into the megadepth folder first, in place of a download.
@@ -109,8 +136,9 @@ class MixedData(LightningDataModule):
         batch_size: Pairs in a batch, on each device.
         pairs_per_epoch: Over all devices.
         validation_pairs: They are the same at every epoch.
-        workers: Processes that prepare pairs for each device; with 0, the training process does.
-        seed: Settles all of the data.
+        workers: Processes that prepare pairs for each device, as far as there are spare cores; with 0, the training
+            process does.
+        seed: Settles all of the data, for given numbers of devices and workers.
     """
 
     def __init__(
@@ -118,7 +146,7 @@ class MixedData(LightningDataModule):
         megadepth: Path | None = None,
         index: Path | None = None,
         overlap: tuple[float, float] = (0.5, 1),
-        held_out_scenes: Sequence[str] = PUBLIC_TEST_SCENES,
+        held_out_scenes: Sequence[str] = HELD_OUT_SCENES,
         validation_scenes: Sequence[str] = ("0015", "0022"),
         skip_missing: bool = False,
         generated_scenes: int = 0,
@@ -173,7 +201,9 @@ class MixedData(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:
         sampler = FreshNumbers.for_trainer(self.training_set, self.trainer)
-        return loader(self.training_set, self.batch_size, sampler, self.workers)
+        workers = affordable(self.workers, self.trainer)
+        self.training_set.sharing = Sharing(sampler.num_replicas, max(1, workers), self.batch_size)
+        return loader(self.training_set, self.batch_size, sampler, workers)
 
     def val_dataloader(self) -> DataLoader[dict[str, Any]]:
-        return loader(self.validation_set, self.batch_size, None, self.workers)
+        return loader(self.validation_set, self.batch_size, None, affordable(self.workers, self.trainer))

@@ -40,7 +40,8 @@ class Training(LightningModule):
 
     def training_step(self, batch: Batch) -> Tensor:
         figures = self.measure(batch)
-        self.log_dict({f"train/{name}": value for name, value in figures.items()}, prog_bar=True, batch_size=1)
+        shown = self.device.type == "cpu"  # the bar reads each figure at every step, which makes a GPU wait
+        self.log_dict({f"train/{name}": value for name, value in figures.items()}, prog_bar=shown, batch_size=1)
         return figures["loss"]
 
     def validation_step(self, batch: Batch) -> None:
@@ -80,7 +81,7 @@ class ExtractorTraining(Training):
     def __init__(self, start: str | None = None, learning_rate: float = 6e-3, weight_decay: float = 0.02) -> None:
         extractor = load_extractor(start) if start else ScreenNet()
         if not isinstance(extractor, ScreenNet):
-            raise ModelError(f"{start}: is a VGG network; configs/faster_d2net.yaml trains those")
+            raise ModelError(f"{start}: is a VGG network; the faster_d2net config trains those")
         super().__init__(Model(extractor=extractor), learning_rate, weight_decay)
 
     def measure(self, batch: Batch) -> dict[str, Tensor]:
@@ -108,7 +109,7 @@ class VerifierTraining(Training):
     def __init__(self, start: str | None = None, learning_rate: float = 4e-3, weight_decay: float = 0.03) -> None:
         verifier = Model.load(start).verifier if start else Verifier()
         if not isinstance(verifier, Verifier):
-            raise ModelError(f"{start}: has no grey verifier; configs/sameness.yaml trains the colour one")
+            raise ModelError(f"{start}: has no grey verifier; the sameness config trains the colour one")
         super().__init__(Model(verifier=verifier), learning_rate, weight_decay)
 
     def measure(self, batch: Batch) -> dict[str, Tensor]:

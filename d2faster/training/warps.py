@@ -15,7 +15,6 @@ MAX_SPREAD = 4  # pixels; neighbours that land further apart lie on both sides o
 class Camera(NamedTuple):
     intrinsics: Tensor  # 3 x 3, with the first pixel's centre at (0.5, 0.5)
     pose: Tensor  # 4 x 4, from the world to the camera
-    depth: Tensor  # H x W
 
 
 class WarpedPair(NamedTuple):
@@ -37,22 +36,31 @@ class WarpedPair(NamedTuple):
 
 def pixel_grid(size: int) -> Tensor:
     """The (x, y) of a square's pixels, row by row."""
-    return torch.cartesian_prod(*[torch.arange(float(size))] * 2).flip(1)
+    return torch.stack(torch.meshgrid(*[torch.arange(float(size))] * 2, indexing="xy"), dim=2).view(-1, 2)
 
 
 def warp_by_homography(points: Tensor, homography: Array) -> Tensor:
     return kornia.geometry.transform_points(torch.tensor(homography).float()[None], points[None])[0]
 
 
-def warp_by_depth(points: Tensor, first: Camera, second: Camera) -> Tensor:
-    """Points (N x 2) in the second camera, where it sees the same surface."""
-    motion = (second.pose @ first.pose.inverse()).float()
-    depths = sample(first.depth[None, None], points[None])[0]
-    in_first = kornia.geometry.unproject_points(points + 0.5, depths, first.intrinsics.float()[None])
-    in_second = kornia.geometry.transform_points(motion[None], in_first[None])[0]
-    projected = kornia.geometry.project_points(in_second, second.intrinsics.float()[None]) - 0.5
-    seen = sample(second.depth[None, None], projected.nan_to_num(-9)[None])[0]
-    return projected.where((in_second[:, 2:] - seen).abs() < DEPTH_TOLERANCE * seen, torch.nan)
+def warp_by_depth(points: Tensor, depths: Tensor, first: Camera, second: Camera, second_depth: Tensor) -> Tensor:
+    """Points (N x 2) at these depths (N x 1) in the second camera, where its depth map shows the same surface."""
+    projected, distances = reproject(points, depths, first, second)
+    seen = sample(second_depth[None, None], projected.nan_to_num(-9)[None])[0]
+    return projected.where(same_surface(distances, seen), torch.nan)
+
+
+def reproject(points: Tensor, depths: Tensor, first: Camera, second: Camera) -> tuple[Tensor, Tensor]:
+    """The points in the second camera, and their depths there."""
+    motion = second.intrinsics @ (second.pose @ first.pose.inverse())[:3]
+    linear, shift = (motion[:, :3] @ first.intrinsics.inverse()).float(), motion[:, 3:].float()
+    # With the points in columns, every step runs along whole rows, which is several times as fast.
+    rays = torch.addmm(linear[:, 2:], linear[:, :2], points.T + 0.5) * depths.T + shift
+    return (rays[:2] / rays[2:] - 0.5).T, rays[2:].T
+
+
+def same_surface(expected: Tensor, seen: Tensor) -> Tensor:
+    return (expected - seen).abs() < DEPTH_TOLERANCE * seen
 
 
 def follow(warps: Tensor, points: Tensor) -> Tensor:

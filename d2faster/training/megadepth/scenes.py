@@ -13,6 +13,13 @@ from d2faster.training.megadepth.index_files import read_index
 
 # The scenes of MegaDepth-1500 and of the Image Matching Challenge.
 PUBLIC_TEST_SCENES = ("0008", "0015", "0019", "0021", "0022", "0024", "0025", "0032", "0063", "0078", "1589")
+# Those that glue-factory's clean lists leave out.
+UNCLEAN_SCENES = (
+    *("0000", "0002", "0011", "0020", "0033", "0050", "0092", "0103", "0105", "0121", "0133", "0143", "0168", "0176"),
+    *("0177", "0178", "0209", "0229", "0265", "0349", "0366", "0412", "0430", "0443", "0474", "0494", "0860", "1001"),
+    *("4541", "5014", "5015", "5016"),
+)
+HELD_OUT_SCENES = (*PUBLIC_TEST_SCENES, *UNCLEAN_SCENES)
 INDEX_FOLDERS = ("scene_info", "scene_info_0.1_0.7", "*/scene_info_0.1_0.7", ".")
 CORNELL_PREFIX = "phoenix/S6/zl548/MegaDepth_v1/"
 PHOTO_KEYS = ("image_paths", "depth_paths", "intrinsics", "poses")
