@@ -83,10 +83,11 @@ def test_region_hint_and_offset_apply(page):
     assert (match.target[0] - match.center[0]) / density == pytest.approx(100, rel=0.25)
 
 
-def test_words_behind_a_dialog_are_dimmed(browser):
-    dialog = """<p>Inbox<p><button>Compose</button><div style="position: fixed; inset: 0; background: #0008"></div>
-    <div style="position: fixed; inset: 130px 30px 30px; background: #fff; padding: 9px">Discard it?</div>"""
-    pixels = render(browser, dialog, 1, (240, 240)).pixels
+@pytest.mark.parametrize("dark", [False, True])
+def test_words_behind_a_dialog_are_dimmed(browser, dark):
+    dialog = """<p>Inbox<p><button>Compose</button><div style="position: fixed; inset: 0; background: #00000080"></div>
+    <div style="position: fixed; inset: 130px 30px 30px; background: Canvas; padding: 9px">Discard it?</div>"""
+    pixels = render(browser, dialog, 1, (300, 400), dark).pixels
     states = [d2faster.locate(Text(words), pixels).state for words in ("Inbox", "Compose", "Discard it?")]
     assert states == ["dimmed", "dimmed", "same"]
 

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from d2faster import __version__
 from d2faster.cli import (
     airtest,
+    audit,
     check_data,
+    crop,
     demo,
     evaluate,
     export,
@@ -20,6 +22,7 @@ from d2faster.cli import (
     match,
     read,
     restyle,
+    serve,
     train,
 )
 from d2faster.cli.status import FAILED, report
@@ -28,6 +31,9 @@ from d2faster.errors import D2FasterError
 COMMANDS = {
     "locate": locate,
     "read": read,
+    "crop": crop,
+    "audit": audit,
+    "serve": serve,
     "demo": demo,
     "airtest": airtest,
     "match": match,

@@ -56,10 +56,11 @@ def given_settings(options: Namespace, settings: Any) -> dict[str, Any]:
     return {field.name: value for field in fields(settings) if (value := getattr(options, field.name)) is not None}
 
 
-def add_every(parser: ArgumentParser) -> None:
-    def positive(text: str) -> int:
-        if int(text) < 1:
-            raise ArgumentTypeError("must be at least 1")
-        return int(text)
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError("must be at least 1")
+    return int(text)
 
+
+def add_every(parser: ArgumentParser) -> None:
     parser.add_argument("--every", type=positive, default=1, metavar="N", help="only every Nth case")

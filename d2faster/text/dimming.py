@@ -12,12 +12,12 @@ from d2faster.text.recognition import distances_from_ground
 
 MIN_CONTRAST = 105  # disabled labels have 60 to 100, and secondary ones 120 or more
 VEIL = 0.72  # of the screen's white; the lightest usual veil, a third of black, leaves less
-VEILED_INK = 0.55  # likewise, for light text; a dark theme's secondary text is lighter
+VEILED_INK = 0.55  # of its lightest colour, for light text; a dark theme's secondary text is lighter
 VEILED_PLACEHOLDER = 0.35
 MAX_VEIL_TINT = 24
 GROUND_TOLERANCE = 4
 FIELD_REACH, FIELD_ROOM = 1.5, 1.5  # line heights: to its top and bottom at most, and to spare on the right at least
-SAMPLED_SIDE = 200
+SAMPLED_SIDE = 400
 
 
 def is_dimmed(screen: Array, box: Box) -> bool:
@@ -32,7 +32,7 @@ def is_dimmed(screen: Array, box: Box) -> bool:
     if usual > VEIL * white:
         return False
     if ink.sum() > ground.sum():
-        return bool(ink.max() <= (VEILED_PLACEHOLDER if faint else VEILED_INK) * white)
+        return bool(ink.max() <= (VEILED_PLACEHOLDER if faint else VEILED_INK) * levels.max())
     return bool(ground.max() <= VEIL * white and np.ptp(ground) <= MAX_VEIL_TINT)
 
 

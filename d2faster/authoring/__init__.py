@@ -1,0 +1,1 @@
+"""Making templates, and keeping them true after a redesign."""
