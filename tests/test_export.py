@@ -2,6 +2,7 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import onnxruntime
 import pytest
 import torch
@@ -9,8 +10,11 @@ from screens import as_tensor, painting
 
 from d2faster import FeatureExtractor
 from d2faster.cli import main
+from d2faster.features.matching import mutual_nearest
+from d2faster.geometry import transfer_errors
 from d2faster.networks.keypoints import keypoint_network
 from d2faster.networks.model import Model, load_extractor
+from d2faster.resampling import rescale
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*")
 DEPTHS = {"screen": 32, "d2net:random": 512, "faster-d2net:random": 256}
@@ -24,11 +28,11 @@ def onnx_runner(path):
 LOADERS = {"torchscript": torch.jit.load, "pt2": lambda path: torch.export.load(path).module(), "onnx": onnx_runner}
 
 
-def export(model, file_format, folder):
+def export(model, file_format, folder, *options):
     torch.manual_seed(0)
     source, out = folder / "model.safetensors", folder / f"model.{file_format}"
     Model.load(model).save(source)
-    assert main(["export", "--model", str(source), "--format", file_format, "--out", str(out)]) == 0
+    assert main(["export", "--model", str(source), "--format", file_format, "--out", str(out), *options]) == 0
     return source, out
 
 
@@ -39,8 +43,8 @@ def test_an_export_equals_eager_output_at_any_size(model, file_format, tmp_path)
     exported, eager = LOADERS[file_format](out), keypoint_network(load_extractor(source))
     for height, width in ((200, 120), (133, 161), (70, 57)):
         image = as_tensor(painting(0, height, width))
-        with torch.no_grad():
-            expected, outputs = eager(image), [torch.as_tensor(output) for output in exported(image)]
+        expected, outputs = eager(image), [torch.as_tensor(output) for output in exported(image)]
+        assert not any(output.requires_grad for output in outputs)
         count = len(expected[0])
         assert count > 3
         assert [output.shape for output in outputs] == [(count, 2), (count,), (count, DEPTHS[model])]
@@ -50,6 +54,28 @@ def test_an_export_equals_eager_output_at_any_size(model, file_format, tmp_path)
     with torch.no_grad():
         blank = torch.ones(1, 3, 16, 16)
         assert [tuple(output.shape) for output in exported(blank)] == [output.shape for output in eager(blank)]
+
+
+@pytest.mark.parametrize(
+    ("model", "file_format"), [("screen", "torchscript"), ("screen", "pt2"), ("faster-d2net", "onnx")]
+)
+def test_a_multiscale_export_matches_an_image_of_half_the_size(model, file_format, tmp_path, monkeypatch):
+    if file_format != "torchscript":  # the others take seconds to trace each level
+        monkeypatch.setattr("d2faster.networks.export.pyramid_scales", lambda _: (1, 0.5))
+    _, out = export(model, file_format, tmp_path, "--multiscale")
+    exported, picture = LOADERS[file_format](out), painting(0, 190, 254)
+    small, to_small = rescale(picture, 0.5)
+    (points, _, own), (partners, _, others) = (map(np.asarray, exported(as_tensor(one))) for one in (picture, small))
+    pairs = mutual_nearest(own, others)
+    errors = transfer_errors(to_small, points[pairs[:, 0]], partners[pairs[:, 1]])
+    assert (errors < 0.5).sum() > 0.5 * len(partners) > 30
+    assert all(np.isfinite(np.asarray(output)).all() for output in exported(as_tensor(painting(0, 16, 131))))
+    if file_format == "onnx":
+        assert len(FeatureExtractor(out, multiscale=True).extract(picture).scores) == len(points)
+
+
+def test_only_keypoint_graphs_are_multiscale(tmp_path):
+    assert main(["export", "--format=onnx", "--dense", "--multiscale", f"--out={tmp_path}/model.onnx"]) == 2
 
 
 @pytest.mark.parametrize("model", ["screen", "faster-d2net:random"])

@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,6 +19,7 @@ from d2faster.features.refinement import refined
 from d2faster.geometry import rotation, translation
 from d2faster.images import to_grey
 from d2faster.restyle import losses
+from d2faster.restyle.style import Style
 from d2faster.restyle.target import find_target, presence
 
 OPTICAL = painting(3, 90, 120)
@@ -110,6 +113,25 @@ def test_a_saved_style_is_the_mean_of_its_images(restyler, tmp_path):
     restyler.style([OPTICAL, painting(4)]).save(path := tmp_path / "style.safetensors")
     one, other, saved = (restyler.style(source).grams["conv3_1"] for source in (OPTICAL, painting(4), path))
     torch.testing.assert_close(saved, (one + other) / 2)
+
+
+def test_a_saved_style_finds_its_own_weights(restyler, vgg, tmp_path):
+    restyler.style(OPTICAL).save(path := tmp_path / "style.safetensors")
+    own, expected = (Restyler(weights, size=32, steps=1).restyle(sonar(), path) for weights in (None, vgg))
+    assert own.losses == expected.losses
+    replace(Style.load(path), source="timm/anything").save(path)
+    with pytest.raises(D2FasterError, match="timm/anything; give them"):
+        Restyler().style(path)
+
+
+def test_the_default_is_vgg16_except_for_a_style_from_when_it_was_vgg19(monkeypatch):
+    def refuse(source):
+        raise LookupError(source)
+
+    monkeypatch.setattr(losses, "whole_vgg", refuse)
+    for style, source in ((OPTICAL, "vgg16"), (Path(__file__).parent / "stored/style-1.safetensors", "vgg19")):
+        with pytest.raises(LookupError, match=source):
+            Restyler().style(style)
 
 
 def test_bad_input(restyler, vgg):

@@ -1,6 +1,7 @@
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import huggingface_hub
@@ -116,29 +117,48 @@ def test_a_checkpoint_from_the_authors_script_states_its_mode(tmp_path):
     assert load_extractor(tmp_path / "d2.pth").header.preprocessing == "torch"
 
 
+@pytest.fixture
+def empty_caches(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.hub, "get_dir", lambda: str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    return tmp_path
+
+
 @pytest.mark.parametrize(
     ("name", "repository"),
     [
         ("d2net", "timm/vgg16.tv_in1k"),
         ("faster-d2net:vgg19", "timm/vgg19.tv_in1k"),
+        ("faster-d2net-undilated", "timm/vgg16.tv_in1k"),
         ("faster-d2net:vgg16", "timm/vgg16.tv_in1k"),
         ("d2net:timm/vgg16.other", "timm/vgg16.other"),
     ],
 )
-def test_a_name_fetches_its_own_weights_or_fails(name, repository, monkeypatch):
-    def offline(*_):
+def test_a_name_fetches_its_own_weights_or_fails(name, repository, empty_caches, monkeypatch):
+    def offline(*_, **__):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(torch.hub, "download_url_to_file", offline)
     with pytest.raises(d2faster.D2FasterError, match=f"{repository} cannot be downloaded"):
         d2faster.Locator(name)
 
 
-def test_torchvisions_cache_is_used(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.hub, "get_dir", lambda: str(tmp_path))
-    vgg = plain_vgg(VGG16)
-    saved(vgg, tmp_path / "checkpoints" / "vgg16-397923af.pth")
-    assert_same(load_extractor("d2net:torchvision/vgg16").features(IMAGE, test_form=False), vgg(NORMALIZED))
+@pytest.mark.parametrize("source", ["vgg16", "torchvision/vgg16"])
+def test_torchvision_loads_its_own_weights(source, empty_caches):
+    models = pytest.importorskip("torchvision.models")
+    features = models.vgg.make_layers(models.vgg.cfgs["D"])[:22]
+    saved(features, empty_caches / "checkpoints" / Path(models.VGG16_Weights.IMAGENET1K_V1.url).name)
+    assert_same(load_extractor(f"d2net:{source}").features(IMAGE, test_form=False), features(NORMALIZED))
+
+
+def test_the_copy_on_hugging_face_stands_in_for_torchvisions(empty_caches, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchvision.models", None)
+    path = saved(vgg := plain_vgg(VGG16), empty_caches / "model.safetensors")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_: path)
+    assert_same(load_extractor("d2net").features(IMAGE, test_form=False), vgg(NORMALIZED))
+    with pytest.raises(d2faster.D2FasterError, match="needs torchvision"):
+        load_extractor("d2net:torchvision/vgg16")
 
 
 @pytest.mark.parametrize(("widths", "cause"), [(VGG19, "holds a VGG19"), (VGG16[:9], "conv4_1 is missing")])
@@ -165,13 +185,12 @@ def test_the_shipped_faster_d2net_matches_a_turned_and_shrunken_picture_as_its_g
     errors = np.linalg.norm(cv2.transform(own.points[None, pairs[:, 0]], matrix)[0] - other.points[pairs[:, 1]], axis=1)
     assert len(pairs) > 40 and np.mean(errors < 3) > 0.75
     np.testing.assert_allclose(weights.extract(first).keypoints[:30], own.keypoints[:30], atol=0.01)
-    assert set(d2faster.FeatureExtractor("faster-d2net", multiscale=True).extract(first).keypoints[:, 2]) == {0.5, 1, 2}
 
 
 def test_the_shipped_faster_d2net_needs_no_pytorch():
     program = (
         "import sys, numpy, d2faster; d2faster.Locator('faster-d2net');"
-        "d2faster.FeatureExtractor('faster-d2net').extract(numpy.eye(40)); assert 'torch' not in sys.modules"
+        "d2faster.FeatureExtractor(multiscale=True).extract(numpy.eye(40)); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 

@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="write the graphs that the locator runs, not the keypoint graph; a verifier goes beside FILE",
     )
+    parser.add_argument("--multiscale", action="store_true", help="detect on a pyramid, inside the graph")
     parser.add_argument("--half", action="store_true", help="store the weights in half precision (onnx, safetensors)")
 
 
@@ -25,7 +26,9 @@ def run(options: Namespace) -> int:
     with needs_extra("torch", "Exporting"):
         from d2faster.networks.export import export_model
 
-        written = export_model(options.model, options.format, options.out, options.dense, options.half)
+        written = export_model(
+            options.model, options.format, options.out, options.dense, options.half, options.multiscale
+        )
     for path in written:
         print(f"saved {path}")
     return 0

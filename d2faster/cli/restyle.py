@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from d2faster.cli.options import add_device
 from d2faster.errors import D2FasterError
 from d2faster.files import refuse_overwriting
 
@@ -16,13 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("styles", metavar="STYLE", nargs="+", type=Path, help="images, folders, or a saved style")
     parser.add_argument("--out", required=True, type=Path, metavar="OUT.png", help="for frames, a folder")
     parser.add_argument("--save-style", type=Path, metavar="FILE.safetensors", help="keep the mean style")
-    parser.add_argument("--device", default="cpu", help="cpu or cuda (default: %(default)s)")
+    add_device(parser)
     add_restyler(parser)
 
 
 def add_restyler(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("restyling")
-    group.add_argument("--vgg", default="vgg19", help="vgg19 (the default), vgg16, or a file of ImageNet weights")
+    group.add_argument("--vgg", help="vgg16, vgg19, or a file of ImageNet weights (default: a saved style's, or vgg16)")
     target = group.add_mutually_exclusive_group()
     target.add_argument("--box", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="default: the main things")
     target.add_argument("--whole", action="store_true", help="restyle the whole frame")

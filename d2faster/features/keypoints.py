@@ -12,12 +12,14 @@ from d2faster.errors import D2FasterError, ModelError, needs_extra
 from d2faster.features.dense import MIN_SIDE, as_batch
 from d2faster.geometry import Array, transform_points
 from d2faster.images import ImageSource, load_image
-from d2faster.models.header import KEYPOINT_OUTPUTS, PHOTO_MODEL, ExtractorHeader, model_path
+from d2faster.models.header import KEYPOINT_OUTPUTS, PHOTO_MODEL, ExtractorHeader
 from d2faster.models.runtimes import OnnxRuntime, onnx_path
 from d2faster.resampling import rescale
 
-D2_SCALES = (0.5, 1, 2)
+D2_SCALES = (0.5, 1, 2)  # whose maps are added up; the levels below are independent
 SCREEN_SCALES = tuple(2 ** (-step / 3) for step in range(7))  # its descriptors bear the 12% between steps
+VGG_SCALES = tuple(2 ** (-step / 2) for step in range(4))
+SCALES_KEY = "d2faster.scales"  # in the metadata of an ONNX graph that holds its own pyramid
 MAX_PIXELS = 20_000_000  # at the largest scale; a VGG network needs 600 bytes for each
 
 
@@ -85,14 +87,17 @@ class FeatureExtractor:
         relu: bool = True,
     ) -> None:
         check_limits(top_k, max_edge, max_sum_edges)
-        self._graph, header = _open(model, device, relu, bool(multiscale))
-        small = header.architecture == "screen"
-        multiscale = small if multiscale is None else multiscale
-        self._scales: Sequence[float] = (SCREEN_SCALES if small else D2_SCALES) if multiscale else (1,)
+        self._graph, header = _open(model, device, relu)
+        if (
+            isinstance(self._graph, OnnxRuntime)
+            and SCALES_KEY in self._graph.session.get_modelmeta().custom_metadata_map
+        ):
+            multiscale = False
+        elif multiscale is None:
+            multiscale = header.architecture == "screen"
+        self._fused = multiscale and getattr(self._graph, "has_fused_pyramid", False)
+        self._scales: Sequence[float] = D2_SCALES if self._fused else pyramid_scales(header) if multiscale else (1,)
         self._top_k, self._max_edge, self._max_sum_edges = top_k, max_edge, max_sum_edges
-        self._fused = multiscale and not small
-        if self._fused and isinstance(self._graph, OnnxRuntime):
-            raise ModelError(f"{model}: D2-Net's pyramid needs the model file, not an exported graph")
 
     @property
     def fingerprint(self) -> str:
@@ -130,6 +135,10 @@ class FeatureExtractor:
         return [keypoints, scores, descriptors]
 
 
+def pyramid_scales(header: ExtractorHeader) -> Sequence[float]:
+    return SCREEN_SCALES if header.architecture == "screen" else VGG_SCALES
+
+
 def check_limits(top_k: int | None, max_edge: int, max_sum_edges: int) -> None:
     if min(max_edge, max_sum_edges // 2) < MIN_SIDE or (top_k is not None and top_k < 1):
         raise D2FasterError(f"top_k must be at least 1, and the size limits at least {MIN_SIDE} pixels a side")
@@ -139,9 +148,7 @@ def factor_within(pixels: Array, max_edge: int, max_sum_edges: int) -> float:
     return float(min(1, max_edge / max(pixels.shape[:2]), max_sum_edges / sum(pixels.shape[:2])))
 
 
-def _open(model: str | Path, device: str, relu: bool, multiscale: bool) -> tuple[KeypointRuntime, ExtractorHeader]:
-    if model == "faster-d2net" and (multiscale or not relu):  # its exported graph has neither
-        model = model_path(model, ".safetensors")
+def _open(model: str | Path, device: str, relu: bool) -> tuple[KeypointRuntime, ExtractorHeader]:
     if path := onnx_path(model, device, ".keypoints.onnx"):
         graph = OnnxRuntime(path)
         if graph.header.extractor is None or graph.outputs != KEYPOINT_OUTPUTS:

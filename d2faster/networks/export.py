@@ -13,9 +13,10 @@ from torch import nn
 from torch.export import Dim
 
 from d2faster.errors import D2FasterError, ModelError
+from d2faster.features.keypoints import SCALES_KEY, pyramid_scales
 from d2faster.files import write_atomically
 from d2faster.models.header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, Header, verifier_graph_path
-from d2faster.networks.keypoints import keypoint_network
+from d2faster.networks.keypoints import MultiscaleKeypoints, keypoint_network
 from d2faster.networks.model import Model
 
 EXAMPLE_SIZE = 96, 136
@@ -28,7 +29,9 @@ class Exportable(NamedTuple):
     header: Header  # stored in ONNX graphs, which d2faster reads back
 
 
-def export_model(model: str | Path, file_format: str, out: Path, dense: bool = False, half: bool = False) -> list[Path]:
+def export_model(
+    model: str | Path, file_format: str, out: Path, dense: bool = False, half: bool = False, multiscale: bool = False
+) -> list[Path]:
     """Write the keypoint graph, the dense graphs that the locator runs, or a model file. Returns the files written.
 
     `half` stores the weights in half precision. They are computed with in full precision all the same.
@@ -37,7 +40,9 @@ def export_model(model: str | Path, file_format: str, out: Path, dense: bool = F
         raise D2FasterError(f"unknown format {file_format!r}: choose from {', '.join(formats)}")
     if half and file_format not in ("onnx", "safetensors"):
         raise D2FasterError("only onnx and safetensors files can hold their weights in half precision")
-    loaded = Model.load(model)
+    if multiscale and (dense or file_format == "safetensors"):
+        raise D2FasterError("only a keypoint graph can be multiscale, not a dense graph or a model file")
+    loaded = Model.load(model).requires_grad_(False)  # or the outputs would require gradients
     if file_format == "safetensors":
         loaded.save(out, half=half)
         return [out]
@@ -45,8 +50,9 @@ def export_model(model: str | Path, file_format: str, out: Path, dense: bool = F
         raise ModelError(f"{model}: has no extractor to export")
     image = {"image": (1, loaded.extractor.header.channels if dense else 3, *EXAMPLE_SIZE)}
     if not dense:
-        keypoints = keypoint_network(loaded.extractor)
-        graphs = {out: Exportable(keypoints, image, KEYPOINT_OUTPUTS, Header(loaded.extractor.header))}
+        keypoints, header = keypoint_network(loaded.extractor), loaded.extractor.header
+        module = MultiscaleKeypoints(keypoints, pyramid_scales(header)) if multiscale else keypoints
+        graphs = {out: Exportable(module, image, KEYPOINT_OUTPUTS, Header(header))}
     else:
         graphs = {out: Exportable(loaded.extractor, image, DENSE_OUTPUTS, loaded.header)}
         if verifier := loaded.verifier:
@@ -90,6 +96,8 @@ def _onnx(graph: Exportable) -> bytes:
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.initializer):
         del part.metadata_props[:]
     proto.metadata_props.add(key=HEADER_KEY, value=graph.header.to_json())
+    if isinstance(graph.module, MultiscaleKeypoints):
+        proto.metadata_props.add(key=SCALES_KEY, value=str(len(graph.module.thousandths)))
     return proto.SerializeToString()
 
 

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from d2faster.features.dense import MIN_SIDE
 from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.detection import hard_detection, peak_detection, sample_descriptors, well_refined
 from d2faster.networks.vgg import VggNetwork
@@ -26,6 +27,41 @@ class KeypointNetwork(nn.Module):
 
 def keypoint_network(network: DenseNetwork, relu: bool = True) -> KeypointNetwork:
     return D2Keypoints(network, relu) if isinstance(network, VggNetwork) else PeakKeypoints(network)
+
+
+class MultiscaleKeypoints(nn.Module):
+    """A keypoint network on ever smaller copies of an image, with the same outputs."""
+
+    def __init__(self, keypoints: KeypointNetwork, scales: Sequence[float]) -> None:
+        super().__init__()
+        self.keypoints, self.min_side = keypoints, MIN_SIDE
+        self.thousandths = [round(1000 * scale) for scale in scales]  # exporters keep whole numbers symbolic
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        points: list[Tensor] = []
+        scores: list[Tensor] = []
+        descriptors: list[Tensor] = []
+        source, source_share = image, 1000
+        for share in self.thousandths:
+            size = [_at_least((side * share + 500) // 1000, self.min_side) for side in (image.shape[2], image.shape[3])]
+            level = image if share == 1000 else F.interpolate(source, size, mode="bilinear", align_corners=False)
+            if 2 * share <= source_share:  # shrinking by more than half at once would skip pixels
+                source, source_share = level, share
+            found, score, described = self.keypoints(level)
+            across, down = (
+                (found[:, 0] + 0.5) * image.shape[3] / size[1],
+                (found[:, 1] + 0.5) * image.shape[2] / size[0],
+            )
+            points.append(torch.stack([across, down], dim=1) - 0.5)
+            scores.append(score)
+            descriptors.append(described)
+        return torch.cat(points), torch.cat(scores), torch.cat(descriptors)
+
+
+def _at_least(side: int, least: int) -> int:
+    if torch.jit.is_scripting():
+        return max(side, least)
+    return torch.sym_max(side, least)
 
 
 class PeakKeypoints(KeypointNetwork):

@@ -1,6 +1,5 @@
 """Starts a VGG network from ImageNet weights, or from the D2-Net authors' files."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from d2faster.errors import ModelError
-from d2faster.networks.tensor_files import read_tensor_file, unreadable
-from d2faster.networks.vgg import IMAGENET_BLOCKS, Conv, ConvLayer, VggNetwork, build_layers, imagenet_table
+from d2faster.networks.imagenet import DEFAULT_SOURCE, imagenet_tensors
+from d2faster.networks.tensor_files import unreadable
+from d2faster.networks.vgg import Conv, ConvLayer, VggNetwork, build_layers, imagenet_table
 
-DEFAULT_SOURCES = {"d2net": "vgg16", "faster-d2net": "vgg19", "faster-d2net-undilated": "vgg19"}
-TORCHVISION_FILES = {
-    "torchvision/vgg16": "https://download.pytorch.org/models/vgg16-397923af.pth",
-    "torchvision/vgg19": "https://download.pytorch.org/models/vgg19-dcbb9e9d.pth",
-}
 AUTHORS_PREFIX, IMAGENET_PREFIX = "dense_feature_extraction.model.", "features."
 
 
@@ -25,18 +20,17 @@ def pretrained(name: str) -> VggNetwork:
     architecture, _, source = name.partition(":")
     if source == "random":
         return VggNetwork(architecture, "torch")
-    source = source or DEFAULT_SOURCES[architecture]
-    substitute = ", or faster-d2net:vgg16 for a start derived from VGG16" if "vgg19" in source else ""
-    path = _weights_file(source, f"use {architecture}:FILE for a copy on disk{substitute}")
-    with unreadable(path):
-        return from_foreign_file(architecture, read_tensor_file(path)[0], source)
+    source = source or DEFAULT_SOURCE
+    substitute = f", or {architecture}:vgg16 for a start derived from VGG16" if "vgg19" in source else ""
+    tensors = imagenet_tensors(source, f"use {architecture}:FILE for a copy on disk{substitute}")
+    with unreadable(Path(source)):
+        return from_foreign_file(architecture, tensors, source)
 
 
 def whole_vgg(source: str) -> nn.ModuleDict:
     """All five blocks of the VGG16 or VGG19 that a source of weights or a file holds."""
-    path = _weights_file(source, "choose vgg16, or give a file with the weights")
-    with unreadable(path):
-        tensors = read_tensor_file(path)[0]
+    tensors = imagenet_tensors(source, "give a file with the weights" + ", or choose vgg16" * ("vgg19" in source))
+    with unreadable(Path(source)):
         layers = build_layers(imagenet_table(_depth(tensors, IMAGENET_PREFIX)))
         _fill(layers, tensors, IMAGENET_PREFIX, source)
     return layers
@@ -90,26 +84,3 @@ def _copy(stored: Tensor | None, parameter: Tensor, name: str) -> None:
     if stored is None or stored[: len(parameter)].shape != parameter.shape:
         raise ModelError(f"{name} is missing or misshapen; expected a VGG16 or VGG19 without batch normalisation")
     parameter.copy_(stored[: len(parameter)])
-
-
-def _weights_file(source: str, advice: str) -> Path:
-    """A file as it is, or the cached download of a named set of ImageNet weights."""
-    if Path(source).is_file():
-        return Path(source)
-    from huggingface_hub import hf_hub_download
-
-    repository = f"timm/{source}.tv_in1k" if source in IMAGENET_BLOCKS else source
-    if source not in TORCHVISION_FILES and not re.fullmatch(r"timm/\w[\w.-]*", repository):
-        known = ", ".join([*IMAGENET_BLOCKS, *TORCHVISION_FILES, "timm/NAME"])
-        raise ModelError(f"{source}: neither a file nor a source of weights ({known})")
-    try:
-        if url := TORCHVISION_FILES.get(source):
-            path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)  # where torchvision keeps it
-            if not path.is_file():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.partition("-")[2])
-            return path
-        return Path(hf_hub_download(repository, "model.safetensors"))
-    except Exception as error:  # the hub's client and urllib share no narrower base
-        cause = type(error).__name__
-        raise ModelError(f"the ImageNet weights {repository} cannot be downloaded ({cause}); {advice}") from error

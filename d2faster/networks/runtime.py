@@ -48,6 +48,8 @@ class TorchKeypoints(TorchRuntime):
     def __init__(self, network: DenseNetwork, device: str, relu: bool = True) -> None:
         super().__init__(keypoint_network(network, relu), device)
         self.settings = network.header, relu, *(network.detection or ())
+        # A network that learned its keypoints has never seen a sum of maps.
+        self.has_fused_pyramid = isinstance(network, VggNetwork) and network.detection is None
 
     @property
     def fingerprint(self) -> str:

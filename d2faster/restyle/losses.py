@@ -2,6 +2,7 @@
 
 import hashlib
 from itertools import takewhile
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -20,6 +21,7 @@ class StyleNetwork(nn.Module):
     def __init__(self, source: str) -> None:
         super().__init__()
         layers = whole_vgg(source)
+        self.source = str(Path(source).resolve()) if Path(source).is_file() else source
         used = [*takewhile(CONTENT_LAYER.__ne__, layers), CONTENT_LAYER]
         self.prepare, self.layers = Preprocessing("torch"), nn.ModuleDict({name: layers[name] for name in used})
         telling = next(layers[CONTENT_LAYER].parameters()).detach().numpy()

@@ -21,7 +21,9 @@ with needs_extra("torch", "Restyling"):
     import torch.nn.functional as F
     from torch import Tensor
 
+    from d2faster.networks.imagenet import DEFAULT_SOURCE
     from d2faster.networks.runtime import usable_device
+    from d2faster.networks.vgg import IMAGENET_BLOCKS
     from d2faster.restyle.losses import CONTENT_LAYER, MIN_SIDE, STYLE_LAYERS, StyleNetwork, gram, total_loss
     from d2faster.restyle.optimization import minimize
     from d2faster.restyle.style import Style
@@ -50,7 +52,7 @@ class Restyler:
     """Gives images the style of others.
 
     Args:
-        vgg: "vgg19", "vgg16", or a file with such ImageNet weights.
+        vgg: "vgg16", "vgg19", or a file with such ImageNet weights. By default a saved style's own, or else VGG16.
         device: "cpu" or "cuda".
         size: A larger target is optimised at this mean side, and its own fine detail is then put back.
         start: "noise" is the paper's.
@@ -62,7 +64,7 @@ class Restyler:
 
     def __init__(
         self,
-        vgg: str | os.PathLike[str] = "vgg19",
+        vgg: str | os.PathLike[str] | None = None,
         device: str = "cpu",
         *,
         size: int = 224,
@@ -78,18 +80,23 @@ class Restyler:
             raise D2FasterError(f"size must be from {MIN_SIDE} to {MAX_SIZE}, and steps at least 1")
         self.seed, self.keep_empty, self.progress = seed, keep_empty, progress
         self.device = usable_device(device)
-        self.network = StyleNetwork(os.fspath(vgg)).to(self.device)
+        self._networks: dict[str, StyleNetwork] = {}
+        self._chosen = None if vgg is None else StyleNetwork(os.fspath(vgg)).to(self.device)
 
     def style(self, source: Styles) -> Style:
         """The mean style of one or more images, or a saved one."""
         sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if not sources:
             raise D2FasterError("the list of style images is empty")
-        styles = [self._style_of(one) for one in sources]
+        sources = [Style.load(one) if _is_style_file(one) else one for one in sources]
+        network = self._network(next((one for one in sources if isinstance(one, Style)), None))
+        styles = [self._style_of(one, network) for one in sources]
         grams = {
             name: torch.stack([one.grams[name].to(self.device) for one in styles]).mean(dim=0) for name in STYLE_LAYERS
         }
-        return Style(grams, torch.stack([one.colors.cpu() for one in styles]).mean(dim=0), self.network.fingerprint)
+        return Style(
+            grams, torch.stack([one.colors.cpu() for one in styles]).mean(dim=0), network.fingerprint, network.source
+        )
 
     def restyle(self, content: ImageSource, style: Styles, target: Target = "auto") -> Restyled:
         """`target` is the part to restyle: the main things, the whole frame, or a box."""
@@ -119,7 +126,8 @@ class Restyler:
 
     def similarity(self, first: ImageSource, second: ImageSource) -> float:
         """The cosine between two images' mean features in block 5."""
-        one, other = (self._maps(load_image(image, "RGB"))[CONTENT_LAYER].mean(dim=(2, 3)) for image in (first, second))
+        maps = (self._maps(load_image(image, "RGB"), self._network()) for image in (first, second))
+        one, other = (layers[CONTENT_LAYER].mean(dim=(2, 3)) for layers in maps)
         return float(F.cosine_similarity(one, other))
 
     def _change(
@@ -127,10 +135,11 @@ class Restyler:
     ) -> tuple[Array, list[float]]:
         """What to add to a target's recoloured pixels."""
         plain, present = self._tensor(base), self._tensor(kept[..., None])
-        content, weights = self._maps(pixels)[CONTENT_LAYER], None if kept.min() > 0.99 else present
+        network = self._network(style)
+        content, weights = self._maps(pixels, network)[CONTENT_LAYER], None if kept.min() > 0.99 else present
 
         def loss_of(image: Tensor) -> Tensor:
-            return total_loss(self.network(plain.lerp(image, present)), content, style.grams, weights)
+            return total_loss(network(plain.lerp(image, present)), content, style.grams, weights)
 
         start, steps = plain, self.steps
         if self.start == "noise":
@@ -144,19 +153,29 @@ class Restyler:
         change = (image - plain)[0].permute(1, 2, 0).cpu().numpy()
         return cv2.resize(change, base.shape[1::-1], interpolation=cv2.INTER_CUBIC) * kept[..., None], losses
 
-    def _style_of(self, source: Style | ImageSource) -> Style:
-        if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == STYLE_SUFFIX:
-            source = Style.load(source)
+    def _network(self, style: Style | None = None) -> StyleNetwork:
+        if self._chosen:
+            return self._chosen
+        source = style.source if style else DEFAULT_SOURCE
+        if source not in self._networks:
+            # A file must not choose what is fetched, from a hub or a network share, beyond the two usual VGGs.
+            is_local = not source.replace("\\", "/").startswith("//") and Path(source).is_file()
+            if not is_local and source.removeprefix("torchvision/") not in IMAGENET_BLOCKS:
+                raise D2FasterError(f"the style was saved with the VGG weights {source}; give them as --vgg")
+            self._networks[source] = StyleNetwork(source).to(self.device)
+        return self._networks[source]
+
+    def _style_of(self, source: Style | ImageSource, network: StyleNetwork) -> Style:
         if isinstance(source, Style):
-            if source.network != self.network.fingerprint:
+            if source.network != network.fingerprint:
                 raise D2FasterError("the style was saved with other VGG weights; choose the same ones")
             return source
-        maps = self._maps(pixels := load_image(source, "RGB", "style"))
+        maps = self._maps(pixels := load_image(source, "RGB", "style"), network)
         colors = torch.from_numpy(np.hstack(cv2.meanStdDev(pixels)).T / 255).float()
-        return Style({name: gram(maps[name]) for name in STYLE_LAYERS}, colors, self.network.fingerprint)
+        return Style({name: gram(maps[name]) for name in STYLE_LAYERS}, colors, network.fingerprint, network.source)
 
-    def _maps(self, pixels: Array) -> dict[str, Tensor]:
-        maps: dict[str, Tensor] = self.network(self._tensor(pixels.astype(np.float32) / 255))
+    def _maps(self, pixels: Array, network: StyleNetwork) -> dict[str, Tensor]:
+        maps: dict[str, Tensor] = network(self._tensor(pixels.astype(np.float32) / 255))
         return maps
 
     def _tensor(self, image: Array) -> Tensor:
@@ -165,6 +184,10 @@ class Restyler:
         width, height = (max(MIN_SIDE, round(side * factor)) for side in image.shape[1::-1])
         planes = resize(image, (width, height)).reshape(1, height, width, -1)
         return torch.from_numpy(planes).permute(0, 3, 1, 2).to(self.device)
+
+
+def _is_style_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == STYLE_SUFFIX
 
 
 def _target_box(target: Target, present: Array) -> Box:
