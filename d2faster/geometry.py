@@ -73,6 +73,9 @@ class Box(NamedTuple):
     def moved(self, right: int, down: int) -> "Box":
         return Box(self.x + right, self.y + down, self.width, self.height)
 
+    def scaled(self, factor: float) -> "Box":
+        return Box.from_edges(*(factor * edge for edge in (self.x, self.y, self.right, self.bottom)))
+
     def intersection(self, other: "Box") -> "Box":
         x, y = max(self.x, other.x), max(self.y, other.y)
         return Box(x, y, max(0, min(self.right, other.right) - x), max(0, min(self.bottom, other.bottom) - y))

@@ -1,10 +1,11 @@
 """Chooses the driver for a user's object. A driver's library is imported only once its object has been seen."""
 
+from importlib import import_module
 from numbers import Integral
 from typing import Any
 
 from d2faster.automation.drivers.protocol import Driver
-from d2faster.errors import D2FasterError
+from d2faster.errors import CaptureError, D2FasterError, MissingExtraError
 
 TARGETS = "an adbutils device, an Appium or Selenium driver, a synchronous Playwright page, or nothing for the desktop"
 # These belong to a supported library, but are no screen. Taking their whole page would tap outside them.
@@ -36,6 +37,18 @@ def driver_for(target: Any, display: int | None = None) -> Driver:
     if display is not None:
         raise D2FasterError(f"display is for the desktop and adbutils devices, not for a {type(target).__name__}")
     return driver
+
+
+def adb_device(serial: str | None) -> Any:
+    """The serial may be left out if only one is connected."""
+    try:
+        adbutils = import_module("adbutils")
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("Working through adb needs adbutils: run pip install adbutils") from error
+    try:
+        return adbutils.adb.device(serial)
+    except (adbutils.AdbError, OSError, RuntimeError) as error:
+        raise CaptureError(f"adb: {error}") from error
 
 
 def _single_display_driver(target: Any, kinds: set[str]) -> Driver:

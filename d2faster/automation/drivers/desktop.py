@@ -2,19 +2,28 @@
 
 import ctypes
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import cv2
+import numpy as np
 from PIL import Image, ImageGrab
 
+from d2faster.automation.drivers.desktop_typing import type_characters
+from d2faster.automation.drivers.gestures import Button, Down, Gesture, Move, Pause, Up, clicking, difference, dragging
+from d2faster.automation.drivers.keys import TYPED_KEYS, codes, runs
 from d2faster.errors import CaptureError, needs_extra
-from d2faster.geometry import Box
+from d2faster.geometry import Array, Box, Point
 
 with needs_extra("desktop", "Capturing the desktop"):
     import mss
 
 PER_MONITOR_DPI_AWARE = -3  # Windows' DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE
+UNITS_PER_NOTCH = 120  # the most that programs usually scroll
+AMOUNTS_PER_NOTCH = {"win32": 120, "darwin": 3}  # PyAutoGUI passes on Windows' fractions of a notch, and macOS's lines
+BUTTONS = {"left": "primary", "middle": "middle", "right": "secondary"}  # these follow a left-handed mouse
 
 
 class Desktop:
@@ -23,8 +32,9 @@ class Desktop:
     def __init__(self, display: int | None = None) -> None:
         self.display = display
         self._area: Box | None = None  # of the last capture, in the pointer's units
+        self._ratio: float | None = None  # of those units to its pixels, if mss took it
 
-    def capture(self) -> Image.Image:
+    def capture(self) -> Array | Image.Image:
         try:
             return self._grab()
         except mss.ScreenShotError as error:
@@ -32,15 +42,84 @@ class Desktop:
                 return self._grab_with_pillow()
             raise CaptureError(f"the desktop cannot be captured: {error}") from error
 
+    def capture_part(self, box: Box) -> tuple[Array, Box] | None:
+        if not (self._area and (ratio := self._ratio)):
+            return None
+        part = box.scaled(ratio)
+        try:
+            with _connection() as connection:
+                pixels = _pixels(connection, part.moved(self._area.x, self._area.y))
+        except mss.ScreenShotError:  # the monitors have changed
+            return None
+        return pixels, part.scaled(1 / ratio)
+
     def units_per_pixel(self, width: int) -> float:
         return self._captured_area().width / width  # a half on a Retina display
 
     def tap(self, x: float, y: float) -> None:
-        with needs_extra("desktop", "Clicking on the desktop"):
-            import pyautogui
-        area = self._captured_area()
+        self.click((x, y), 1, "left", 0)
+
+    def click(self, point: Point, count: int, button: Button, hold: float) -> None:
+        self._play(clicking("mouse", point, count, button, hold))
+
+    def hover(self, point: Point) -> None:
+        self._play([Move(*point)])
+
+    def drag(self, start: Point, end: Point, hold: float) -> None:
+        self._play(dragging(start, end, hold))
+
+    def swipe(self, start: Point, end: Point) -> None:
+        right, down = difference(start, end)
+        notches = max(1, round(abs(right or down) / UNITS_PER_NOTCH)) * (1 if (right or down) > 0 else -1)
+        amount, pyautogui = notches * AMOUNTS_PER_NOTCH.get(sys.platform, 1), _pyautogui()
+        self.hover(start)
         with _unscaled():
-            pyautogui.click(area.x + round(x), area.y + round(y))
+            if not right:
+                pyautogui.scroll(amount, _pause=False)
+            elif sys.platform == "win32":  # where PyAutoGUI's hscroll turns the ordinary wheel
+                with pyautogui.hold("shift"):
+                    pyautogui.scroll(amount)
+            else:
+                pyautogui.hscroll(amount if sys.platform == "darwin" else -amount, _pause=False)
+
+    def type(self, text: str) -> None:
+        for run in runs(text):
+            if run in TYPED_KEYS:
+                self.press(TYPED_KEYS[run], [])
+            else:
+                _pyautogui().failSafeCheck()
+                type_characters(run)
+
+    def press(self, key: str, modifiers: list[str]) -> None:
+        names = codes("pyautogui", [*modifiers, key])
+        if sys.platform == "darwin":
+            names = ["command" if name == "win" else name for name in names]
+        _pyautogui().hotkey(*names, _pause=False)
+
+    def _play(self, gesture: Gesture) -> None:
+        """Without the tenth of a second that PyAutoGUI would sleep after each step."""
+        pyautogui, area, held = _pyautogui(), self._captured_area(), None
+        with _unscaled():
+            try:
+                for step in gesture:
+                    match step:
+                        case Move(x, y, seconds):
+                            place = area.x + round(x), area.y + round(y)
+                            if held:  # macOS tells a drag from a move
+                                pyautogui.dragTo(*place, button=held, mouseDownUp=False, _pause=False)
+                            else:
+                                pyautogui.moveTo(*place, _pause=False)
+                            time.sleep(seconds)
+                        case Down(button):
+                            pyautogui.mouseDown(*place, held := BUTTONS[button], _pause=False)
+                        case Up():
+                            pyautogui.mouseUp(*place, held, _pause=False)
+                            held = None
+                        case Pause(seconds):
+                            time.sleep(seconds)
+            finally:
+                if held:  # an interrupted test must not leave the user's mouse pressed
+                    pyautogui.mouseUp(button=held)
 
     def _captured_area(self) -> Box:
         if self._area is None:
@@ -48,13 +127,12 @@ class Desktop:
         assert self._area is not None
         return self._area
 
-    def _grab(self) -> Image.Image:
-        # A new connection each time, as one would remember monitors that have since changed.
-        with _unscaled(), _retina_pixels(), (getattr(mss, "MSS", None) or mss.mss)() as connection:  # MSS since 10.2
+    def _grab(self) -> Array:
+        with _connection() as connection:
             area = self._choose(connection.monitors)
-            shot = connection.grab((area.x, area.y, area.right, area.bottom))
-        self._area = area
-        return Image.frombytes("RGB", shot.size, shot.raw, "raw", "BGRX")
+            pixels = _pixels(connection, area)
+        self._area, self._ratio = area, area.width / pixels.shape[1]
+        return pixels
 
     def _grab_with_pillow(self) -> Image.Image:
         """On Wayland, which mss does not know, Pillow asks the desktop's own screenshot program."""
@@ -62,7 +140,7 @@ class Desktop:
             image = ImageGrab.grab()
         except OSError as error:
             raise CaptureError(f"the desktop cannot be captured: {error}") from error
-        self._area = Box(0, 0, *image.size)
+        self._area, self._ratio = Box(0, 0, *image.size), None
         return image
 
     def _choose(self, monitors: list[dict[str, Any]]) -> Box:
@@ -74,6 +152,24 @@ class Desktop:
             known = ", ".join(f"{number} ({area.width}x{area.height})" for number, area in enumerate(areas))
             raise CaptureError(f"display {display}: this computer has {known}")
         return areas[display]
+
+
+def _pyautogui() -> Any:
+    with needs_extra("desktop", "The desktop's mouse and keyboard"):
+        import pyautogui
+    return pyautogui
+
+
+@contextmanager
+def _connection() -> Iterator[Any]:
+    """A new one each time, as one would remember monitors that have since changed."""
+    with _unscaled(), _retina_pixels(), (getattr(mss, "MSS", None) or mss.mss)() as connection:  # MSS since 10.2
+        yield connection
+
+
+def _pixels(connection: Any, area: Box) -> Array:
+    shot = connection.grab((area.x, area.y, area.right, area.bottom))
+    return cv2.cvtColor(np.frombuffer(shot.raw, np.uint8).reshape(shot.height, shot.width, 4), cv2.COLOR_BGRA2RGB)
 
 
 def _box(monitor: dict[str, Any]) -> Box:

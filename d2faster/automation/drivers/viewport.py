@@ -9,3 +9,8 @@ CAPTURE_WIDTH = """(() => {
     while (bar < 200 && matchMedia(`(min-width: ${content + bar + 1}px)`).matches) bar++;
     return visualViewport.width + bar / visualViewport.scale;
 })()"""
+
+# Device pixels for each CSS pixel of the viewport, or null if the page is pinched or has overwritten the number.
+PLAIN_PIXEL_RATIO = """visualViewport.scale === 1 && matchMedia(
+    `(min-resolution: ${devicePixelRatio - 0.001}dppx) and (max-resolution: ${devicePixelRatio + 0.001}dppx)`
+).matches ? devicePixelRatio : null"""
