@@ -42,8 +42,12 @@ assert find_all(Template("three.png")) is None
 touch(Template("one.png"))
 assert_exists(Template("three.png", threshold=0.6))
 assert_exists(Template("flat.png"))
+try:
+    wait(Template("three.png"), timeout=0.01)
+except TargetNotFoundError as error:
+    failure = str(error)
 found = {name: find_all(Template(f"{name}.png")) for name in ("one", "lower")}
-json.dump({"taps": Phone.taps, **found}, open("result.json", "w"))
+json.dump({"taps": Phone.taps, "failure": failure, **found}, open("result.json", "w"))
 """
 
 
@@ -71,6 +75,13 @@ def test_an_unchanged_air_script_and_airtests_report(tmp_path):
     subprocess.run(report, cwd=tmp_path, check=True)
     rectangle = json.JSONDecoder().raw_decode((tmp_path / "report.html").read_text("utf-8").split('"rect": ')[1])[0][0]
     assert Box(*(rectangle[key] for key in ("left", "top", "width", "height"))).iou(lower) > 0.9
+
+    assert "not found in screen: the nearest candidate" in result["failure"]
+    data = (tmp_path / "report.html").read_text("utf-8").split('"steps": ')[1]
+    steps = [step["code"] for step in json.JSONDecoder().raw_decode(data)[0] if step["code"]]
+    reasons = [(step["name"], one["value"]) for step in steps for one in step["args"] if "because" in one["key"]]
+    assert [name for name, _ in reasons] == ["assert_not_exists", "assert_not_exists", "find_all", "wait"]
+    assert "differs in content" in reasons[0][1] and "in other colours" in reasons[1][1]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Makes Airtest match with d2faster."""
 
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from d2faster.locating.query.template import Template
 from d2faster.locating.results import Match
 
 DEFAULT_THRESHOLD = 0.7  # Airtest's
+MISS = "not found, because"
+
+_last_miss: ContextVar[str] = ContextVar("last_miss", default="")
 
 
 def install(locator: Locator | None = None) -> None:
@@ -20,6 +24,7 @@ def install(locator: Locator | None = None) -> None:
     """
     try:
         from airtest.core import cv
+        from airtest.core.error import TargetNotFoundError
         from airtest.core.helper import G, logwrap
     except ModuleNotFoundError as error:
         raise D2FasterError(
@@ -39,7 +44,11 @@ def install(locator: Locator | None = None) -> None:
             loose=recorded.threshold < DEFAULT_THRESHOLD,
             hint=_recorded_place(recorded, template, screen),
         )
-        G.LOGGING.debug("d2faster: %s", result.reason)
+        (G.LOGGING.debug if result.matches else G.LOGGING.info)("d2faster: %s", result.reason)
+        _last_miss.set("" if result.matches else result.reason)
+        for call in G.LOGGER.running_stack:  # the report shows a step's arguments, also if the step passed
+            call["call_args"].pop(MISS, None)
+            call["call_args"] |= {} if result.matches else {MISS: result.reason}
         # Airtest lists by falling confidence. Rounding keeps twins in reading order, as its own equal scores do.
         return [_as_result(match) for match in sorted(result.matches, key=_confidence, reverse=True)]
 
@@ -49,6 +58,12 @@ def install(locator: Locator | None = None) -> None:
     def match_all_in(self: Any, screen: Array) -> list[dict[str, Any]] | None:
         return look_up(self, screen, every=True) or None
 
+    def explained(self: Any, value: object) -> None:
+        TargetNotFoundError.__init__(self, f"{value}: {_last_miss.get()}" if _last_miss.get() else value)
+        _last_miss.set("")
+
+    # Only Airtest's polling raises it by this name. Scripts that catch the original catch this one too.
+    cv.TargetNotFoundError = type("TargetNotFoundError", (TargetNotFoundError,), {"__init__": explained})
     cv.Template._cv_match = logwrap(_cv_match)
     cv.Template.match_all_in = match_all_in
 
