@@ -1,5 +1,8 @@
+from .automation.drivers.protocol import UnsupportedError as UnsupportedError
 from .automation.failures import AmbiguousError as AmbiguousError
+from .automation.failures import DimmedError as DimmedError
 from .automation.failures import NotFoundError as NotFoundError
+from .automation.failures import StillMovingError as StillMovingError
 from .automation.failures import StillVisibleError as StillVisibleError
 from .automation.screen import Screen as Screen
 from .errors import CaptureError as CaptureError

@@ -86,7 +86,7 @@ def address():
 
 
 def assert_taps_the_middle(target, template, evaluate):
-    screen = Screen(target)
+    screen = Screen(target, steady=0)
     screen.tap(template)
     screen.wait_gone(template)
     assert evaluate("window.miss") == pytest.approx([0, 0], abs=2.5)

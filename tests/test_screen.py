@@ -1,37 +1,20 @@
-import itertools
 from functools import partial
 
 import numpy as np
 import pytest
-from screens import button, page_of, shoot
+from films import TEMPLATE, Film, frame
+from hypothesis import given
+from hypothesis import strategies as st
+from screens import button, label, page_of, shoot
 from web import render
 
 import d2faster
-from d2faster import Screen
+from d2faster import Screen, Text
 from d2faster.automation.assertions import assert_not_visible, assert_visible
+from d2faster.automation.drivers.keys import KEYS, MODIFIERS, parse_keys
+from d2faster.synthetic.page import Guide
 
-
-def frame(*heights):
-    return shoot(page_of(*(button("Open", y) for y in heights), button("Something else", 600))).pixels
-
-
-TEMPLATE, BLACK = shoot(page_of(button("Open", 100)), 3).crop(0), np.zeros((1280, 720, 3), np.uint8)
-
-
-class Film:
-    """Shows its frames in turn, and then the last for ever."""
-
-    def __init__(self, *frames):
-        self.frames, self.taps = itertools.chain(frames, itertools.repeat(frames[-1])), []
-
-    def capture(self):
-        return next(self.frames)
-
-    def units_per_pixel(self, width):
-        return 360 / width
-
-    def tap(self, x, y):
-        self.taps.append((x, y))
+BLACK = np.zeros((1280, 720, 3), np.uint8)
 
 
 def test_wait_goes_on_through_misses_and_failed_captures():
@@ -45,7 +28,7 @@ def test_wait_goes_on_through_misses_and_failed_captures():
 
 def test_wait_gone_is_not_fooled_by_a_move_or_a_black_frame():
     film = Film(frame(100), frame(300), BLACK, frame(300), frame(), frame(100))
-    Screen(film, interval=0).wait_gone(TEMPLATE)
+    Screen(film, interval=0, steady=0).wait_gone(TEMPLATE)
     assert Screen(film).exists(TEMPLATE)
     with pytest.raises(d2faster.StillVisibleError):
         Screen(film).wait_gone(TEMPLATE, timeout=0.1)
@@ -82,7 +65,9 @@ def test_a_tap_never_guesses_between_twins():
 
 @pytest.mark.parametrize("live", [False, True])
 def test_assertions_give_the_reason(live):
-    shown, gone, black = (Screen(Film(image), timeout=0) if live else image for image in (frame(100), frame(), BLACK))
+    shown, gone, black = (
+        Screen(Film(image), timeout=0, steady=0) if live else image for image in (frame(100), frame(), BLACK)
+    )
     assert assert_visible(TEMPLATE, shown).score > 0.9
     assert_not_visible(TEMPLATE, gone)
     with pytest.raises(AssertionError, match="was not found"):
@@ -149,7 +134,78 @@ def test_no_method_swallows_a_keyword(keyword):
             call(**{keyword: True})
 
 
-@pytest.mark.parametrize("setting", [{"display": -1}, {"display": "left"}, {"units_per_pixel": 0}])
+@pytest.mark.parametrize(
+    "setting", [{"display": -1}, {"display": "left"}, {"units_per_pixel": 0}, {"timeout": "5"}, {"steady": -1}]
+)
 def test_a_bad_setting_is_refused(setting):
     with pytest.raises(d2faster.D2FasterError, match=f"{next(iter(setting))} .*: expected"):
         Screen(Film(frame()), **setting)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        ("tap('Remove')", r"write d2faster.Text\('Remove'\)"),
+        ("find(TEMPLATE, right_of='Total: $5.00')", r"write d2faster.Text\('Total"),
+        ("tap('remove.png')", "remove.png: No such file"),
+        ("exists(TEMPLATE, timeout=2)", r"write screen.wait\(template, timeout="),
+        ("find(TEMPLATE, confidence=0.9)", "no threshold"),
+        ("tap(TEMPLATE, clicks=2)", "count=2"),
+        ("tap(10, 20)", r"tap\(\(x, y\)\)"),
+        ("tap((0.5, 0.5))", "expected pixels"),
+        ("tap((10, 20, 30, 40))", "box.center"),
+        ("tap((10, 20), region=(0, 0, 50, 50))", "region cannot apply"),
+        ("tap((float('nan'), 20))", "expected two numbers"),
+        ("tap(None)", r"as find\(\) returns"),
+        ("tap(TEMPLATE, count=0)", "count 0"),
+        ("tap(TEMPLATE, index='1')", "index '1'"),
+        ("tap(TEMPLATE, button='secondary')", "left, middle, right"),
+        ("wait(screen.find(TEMPLATE))", "pass its template"),
+        ("swipe('top')", "up, down, left, right"),
+        ("swipe('up', distance=300)", "a share of the screen"),
+        ("type(TEMPLATE)", "into="),
+        ("type('a\\ue007')", "U\\+E007 is no text"),
+        ("press('hello')", r"write type\('hello'\)"),
+        ("press('ctrl+c')", "write 'Control'"),
+        ("press('a+b')", "none of the modifiers"),
+        ("hover(TEMPLATE)", r"hover\(\) method, and Film has none"),
+        ("tap(TEMPLATE, hold=1)", r"click\(\) method"),
+        ("type('words', into=TEMPLATE)", r"type\(\) method"),
+    ],
+)
+def test_a_mistake_says_what_to_write_and_taps_nothing(mistake, advice):
+    screen = Screen(film := Film(frame(100)), timeout=0)
+    with pytest.raises((d2faster.D2FasterError, TypeError), match=advice):
+        eval(f"screen.{mistake}", {"screen": screen, "TEMPLATE": TEMPLATE})
+    assert not film.taps
+
+
+def test_a_driver_of_three_methods_taps_points_and_twice():
+    assert Screen(film := Film(frame())).tap((100, 60), count=2) is None
+    assert film.taps == [(50, 30)] * 2
+
+
+@given(st.sampled_from(list(KEYS)), st.lists(st.sampled_from(MODIFIERS), min_size=1, unique=True), st.booleans())
+def test_keys_are_named_in_any_case(key, modifiers, upper):
+    name = "+".join([*modifiers, key])
+    assert parse_keys(name.upper() if upper else name) == (key, modifiers)
+
+
+def test_a_blank_crop_is_not_recorded(tmp_path):
+    with pytest.raises(d2faster.D2FasterError, match=r"is blank; a box is in the capture's 720x1280 pixels"):
+        Screen(Film(frame(100))).record(tmp_path / "open.png", (100, 500, 200, 80))
+    with pytest.raises(d2faster.CaptureError):
+        Screen(Film(BLACK)).record(tmp_path / "open.png")
+    assert not list(tmp_path.iterdir())
+
+
+def test_words_and_relations_on_a_live_screen():
+    pytest.importorskip("rapidocr")
+    rows = [label(name, y) + button("Open", y, Guide(0.5)) for name, y in (("Assam", 60), ("Sencha", 130))]
+    screen = Screen(film := Film(shoot(page_of(*rows, height=200)).pixels), timeout=0, steady=0)
+    assert screen.read(screen.tap(Text("Open"), right_of=Text("Sencha"))) == "Open"
+    assert film.taps == [pytest.approx((262, 130), abs=4)]
+    with pytest.raises(d2faster.NotFoundError, match=r"its anchor Text\('Oolong'\) was not found"):
+        screen.tap(Text("Open"), right_of=Text("Oolong"))
+    with pytest.raises(d2faster.AmbiguousError, match=r"Text\('Open'\) is in several places"):
+        screen.wait_gone(Text("Assam"), left_of=Text("Open"))

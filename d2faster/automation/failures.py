@@ -1,4 +1,6 @@
-"""What waiting and tapping raise when a screen does not show what was expected."""
+"""What waiting and acting raise when a screen does not show what was expected."""
+
+from pathlib import Path
 
 from d2faster.errors import D2FasterError
 from d2faster.locating.results import Explanation
@@ -9,13 +11,12 @@ class LookupFailedError(D2FasterError):
 
     summary = ""
 
-    def __init__(self, explanation: Explanation, advice: str = "") -> None:
-        super().__init__(explanation, advice)
-        self.explanation, self.advice = explanation, advice
+    def __init__(self, explanation: Explanation, advice: str = "", reason: str = "") -> None:
+        super().__init__(explanation, advice, reason)
+        self.explanation, self.advice, self.reason = explanation, advice, reason or explanation.reason
 
     def __str__(self) -> str:
-        names = " or ".join(template.name for template in self.explanation.templates)
-        return "; ".join(filter(None, [f"{names} {self.summary}: {self.explanation.reason}", self.advice]))
+        return "; ".join(filter(None, [f"{self.explanation.name} {self.summary}: {self.reason}", self.advice]))
 
 
 class NotFoundError(LookupFailedError):
@@ -28,3 +29,20 @@ class StillVisibleError(LookupFailedError):
 
 class AmbiguousError(LookupFailedError):
     summary = "is in several places"
+
+
+class DimmedError(LookupFailedError):
+    summary = "stays greyed out, or behind a dialog"
+
+
+class StillMovingError(D2FasterError):
+    """The screen did not come to rest."""
+
+
+def name_evidence(error: D2FasterError, folder: Path) -> None:
+    """Add to an error's message where its evidence is."""
+    note = f"the capture and its replay are in {folder}"
+    if isinstance(error, LookupFailedError):
+        error.advice = "; ".join(filter(None, [error.advice, note]))
+    else:
+        error.args = (f"{error}; {note}",)

@@ -8,8 +8,12 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("d2faster").addoption(
-        "--d2faster-report", metavar="FILE.html", type=Path, help="write one HTML page with every d2faster look-up"
+    group = parser.getgroup("d2faster")
+    group.addoption(
+        "--d2faster-report", metavar="FILE.html", type=Path, help="write one HTML page with every d2faster step"
+    )
+    group.addoption(
+        "--d2faster-artifacts", metavar="DIR", type=Path, help="save each failure's capture, and a command to replay it"
     )
 
 
@@ -18,6 +22,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from d2faster.automation.pytest_recorder import Recorder
 
         config.pluginmanager.register(Recorder(config.invocation_params.dir / path))
+    if folder := config.getoption("--d2faster-artifacts"):
+        from d2faster.automation.pytest_recorder import EvidenceKeeper
+
+        config.pluginmanager.register(EvidenceKeeper(config.invocation_params.dir / folder))
 
 
 @pytest.fixture(scope="session")

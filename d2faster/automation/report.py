@@ -1,43 +1,28 @@
-"""One self-contained HTML page of look-ups."""
+"""One self-contained HTML page of steps."""
 
-import base64
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import TypedDict
 
+from d2faster.automation.figures import figure, unit_image
+from d2faster.automation.report_rows import Row
 from d2faster.files import write_atomically
-from d2faster.geometry import Array
-from d2faster.images import encode_image
-from d2faster.locating.results import Explanation
-from d2faster.resampling import rescale
 
-MAX_PIXELS = 800_000  # in a picture
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
-body { margin: 2rem auto; max-width: 76rem; padding: 0 1rem }
+body { margin: 2rem auto; max-width: 84rem; padding: 0 1rem }
 summary { cursor: pointer; padding: .5rem 0; overflow-wrap: anywhere }
 table { border-collapse: collapse; width: 100% }
 th, td { border-top: 1px solid #8886; padding: .5rem; text-align: left; vertical-align: top }
-img { display: block; max-width: 16rem; max-height: 14rem; outline: 1px solid #8886; cursor: zoom-in }
-img:focus { position: fixed; inset: 0; margin: auto; max-width: 96vw; max-height: 96vh; outline: 100vmax solid #000b }
-small { overflow-wrap: anywhere }
-.failed, .missed { color: #e03131 } .passed, .found { color: #2f9e44 }
+td:first-child { white-space: nowrap }
+td svg { display: block; outline: 1px solid #8886; cursor: zoom-in }
+td svg:focus { position: fixed; inset: 0; z-index: 1; width: 100vw; height: 100vh; background: #000c; cursor: default }
+small, pre { overflow-wrap: anywhere; white-space: pre-wrap }
+p { margin: 0 0 .4rem }
+.failed { color: #e03131 } .passed { color: #2f9e44 }
 """
-
-
-class ReportRow(TypedDict):
-    """Plain values, so that it can cross processes. Pictures are base64 JPEG."""
-
-    name: str
-    template: str
-    screen: str
-    close_up: str
-    found: bool
-    boxes: str
-    score: str
-    reason: str
-    polls: int
+HEADINGS = "Time", "Action", "Template", "Close-up", "Screen", "Result"
 
 
 @dataclass
@@ -46,60 +31,54 @@ class Section:
 
     title: str
     outcome: str = "passed"
-    entries: list[ReportRow] = field(default_factory=list)
+    failure: str = ""
+    rows: list[Row] = field(default_factory=list)
 
 
-def describe(result: Explanation, polls: int = 1) -> ReportRow:
-    screen, nearest = result.marked_screen(), result.nearest
-    return ReportRow(
-        name=result.template.name,
-        template=_encoded(result.template.pixels),
-        screen=_encoded(screen),
-        close_up=_encoded(result.close_up(screen)) if nearest else "",
-        found=bool(result.matches),
-        boxes=" ".join(str(tuple(one.box)) for one in result.matches or filter(None, [nearest])),
-        score=f"{nearest.score:.3f}" if nearest else "",
-        reason=result.reason,
-        polls=polls,
-    )
-
-
-def write_report(path: Path, sections: list[Section]) -> None:
-    """Failed tests come first, unfolded."""
-    failed = sum(section.outcome == "failed" for section in sections)
-    lookups = sum(entry["polls"] for section in sections for entry in section.entries)
+def write_report(path: Path, sections: list[Section], pictures: Mapping[str, str]) -> None:
+    """Failed tests come first, unfolded. `pictures` has the data URL of each key."""
+    failed, steps = sum(one.outcome == "failed" for one in sections), sum(len(one.rows) for one in sections)
+    stored = "".join(unit_image(url, f'id="p{key}"') for key, url in pictures.items())
     page = (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>d2faster look-ups</title><style>{STYLE}</style><h1>d2faster look-ups</h1>"
-        f"<p>Look-ups: {lookups}. Tests: {len(sections)}. Failed: {failed}. Click a picture to enlarge it.</p>"
+        f"<p>Tests: {len(sections)}. Failed: {failed}. Steps: {steps}. Click a picture to enlarge it, and Tab to go on."
+        "<p>Green is a match, orange the nearest candidate with bars beside what differs, and blue an anchor. "
+        "Purple ticks point at where an action went.</p>"
         + "".join(map(_section, sorted(sections, key=lambda section: section.outcome != "failed")))
+        + f'<svg width="0" height="0" aria-hidden="true"><defs>{stored}</defs></svg>'
     )
     write_atomically(path, page.encode(errors="replace"))
 
 
+def is_cause(error: str, failure: str) -> bool:
+    """Whether a step's error is what failed its test. One that the test expected and caught is not."""
+    return bool(error) and error in failure
+
+
 def _section(section: Section) -> str:
-    outcome = escape(section.outcome)
-    headings = "".join(f"<th>{name}" for name in ("Template", "Close-up", "Screen", "Box", "Score", "Reason"))
+    outcome, failed = escape(section.outcome), section.outcome == "failed"
+    start = section.rows[0]["started"]
+    rows = "".join(_row(row, start, is_cause(row["error"], section.failure)) for row in section.rows)
+    failure = f"<pre class='failed'>{escape(section.failure)}</pre>" if section.failure else ""
     return (
-        f"<details{' open' * (outcome == 'failed')}><summary><b class='{outcome}'>{outcome}</b> {escape(section.title)}"
-        f"</summary><table><tr>{headings}{''.join(map(_row, section.entries))}</table></details>"
+        f"<details{' open' * failed}><summary><b class='{outcome}'>{outcome}</b> {escape(section.title)}</summary>"
+        f"{failure}<table><tr>{''.join(f'<th>{name}' for name in HEADINGS)}{rows}</table></details>"
     )
 
 
-def _row(entry: ReportRow) -> str:
-    verdict = "found" if entry["found"] else "missed"
-    polls = f" ({entry['polls']} polls)" * (entry["polls"] > 1)
+def _row(row: Row, start: float, failed: bool) -> str:
+    template, close_up, screen = (figure(row, kind, _stored) for kind in ("template", "close-up", "screen"))
+    looks = f", {row['polls']} looks" * (row["polls"] > 1)
+    points = " to ".join(str(tuple(point)) for point in row["points"])
+    lines = [row["error"]] if row["error"] else [row["message"], row["result"]]
     return (
-        f"<tr><td>{_image(entry['template'], 'template')}<small>{escape(entry['name'])}</small>"
-        f"<td>{_image(entry['close_up'], 'close-up')}<td>{_image(entry['screen'], 'screen')}"
-        f"<td>{entry['boxes']}<td>{entry['score']}<td class='{verdict}'>{escape(entry['reason'])}{polls}"
+        f"<tr><td>{row['started'] - start:.1f} s<br><small>took {row['seconds']:.2f} s{looks}</small>"
+        f"<td><b>{escape(row['action'])}</b>{f'<br>at {points}' * bool(points)}"
+        f"<td>{template}<small>{escape(row['name'])}</small><td>{close_up}<td>{screen}"
+        f"<td class='{'failed' if failed else 'result'}'>{''.join(f'<p>{escape(line)}' for line in lines if line)}"
     )
 
 
-def _image(data: str, description: str) -> str:
-    return f'<img tabindex="0" alt="{description}" src="data:image/jpeg;base64,{data}">' if data else ""
-
-
-def _encoded(pixels: Array) -> str:
-    factor = min(1, (MAX_PIXELS / pixels[..., 0].size) ** 0.5, 16_000 / max(pixels.shape))
-    return base64.b64encode(encode_image(rescale(pixels, factor)[0], "JPEG")).decode()
+def _stored(key: str) -> str:
+    return f'<use href="#p{key}"/>'

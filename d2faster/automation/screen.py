@@ -1,40 +1,48 @@
-"""Finding, waiting and tapping on a live screen."""
+"""Finding, waiting and acting on a live screen."""
 
-import math
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from numbers import Real
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from typing import overload
 
 from typing_extensions import Unpack
 
-from d2faster.automation.drivers import driver_for
-from d2faster.automation.failures import AmbiguousError, NotFoundError, StillVisibleError
-from d2faster.errors import CaptureError, D2FasterError, ImageError
-from d2faster.geometry import Box, visible_part
-from d2faster.images import DecodedImage, decode_image, save_image
+from d2faster.automation.drivers import Driver, driver_for
+from d2faster.automation.drivers.gestures import Button
+from d2faster.automation.drivers.keys import checked_text, parse_keys
+from d2faster.automation.failures import NotFoundError
+from d2faster.automation.hands import Hands, Pixel
+from d2faster.automation.mistakes import check_count, check_keywords, checked_seconds
+from d2faster.automation.polling import Polling
+from d2faster.automation.request import Request, searched_area
+from d2faster.automation.scrolling import Direction, Scrolling, swipe_end
+from d2faster.automation.steps import Step, recording
+from d2faster.automation.stillness import wait_still
+from d2faster.automation.targets import Target, Targets, What
+from d2faster.automation.vanishing import wait_gone
+from d2faster.automation.viewer import Viewer, refuse_black
+from d2faster.errors import D2FasterError, ImageError, check_choice
+from d2faster.geometry import Point, visible_part
+from d2faster.images import DecodedImage, save_image
 from d2faster.locating.locator import Locator, default_locator
-from d2faster.locating.query.options import Options
-from d2faster.locating.query.template import Template, Templates, as_templates, checked_offset
+from d2faster.locating.query.options import HasBox, Options
+from d2faster.locating.query.template import Templates, is_flat
 from d2faster.locating.results import Explanation, Match
-
-BLACK = 3  # grey levels
-MIN_SIDE = 16  # pixels
-SYSTEM_BARS = 0.1  # of the height, above and below; they stay visible over an app that forbids screenshots
-SAME_PLACE = 0.9  # IoU
+from d2faster.text.reading import read
 
 
 class Screen:
-    """A live screen. Its methods take `locate`'s options, and all boxes are in the capture's pixels.
+    """A live screen. Its methods take `locate`'s options, and all boxes and points are in the capture's pixels.
 
     Args:
         target: An adbutils device, an Appium or Selenium driver, a Playwright page, or None for the desktop.
         display: Which display of the desktop or of an adbutils device. The main one is 0.
-        timeout: Seconds that `wait`, `wait_gone` and `tap` go on trying, unless they are given their own.
-        interval: Seconds between captures.
+        timeout: Seconds that waits and actions go on trying, unless they are given their own.
+        interval: Seconds between captures, on average.
+        steady: Seconds for which a thing must stay away to be gone. It must outlast the dark phase of a blinking.
+        artifacts: A folder in which each failure leaves its capture, and the command that replays it.
         units_per_pixel: Replaces the measured ratio of the driver's tap units to the capture's pixels.
         locator: By default, one with the shipped model.
     """
@@ -46,151 +54,254 @@ class Screen:
         display: int | None = None,
         timeout: float = 10,
         interval: float = 0.1,
+        steady: float = 1.2,
+        artifacts: str | Path | None = None,
         units_per_pixel: float | None = None,
         locator: Locator | None = None,
     ) -> None:
-        if units_per_pixel is not None and not (isinstance(units_per_pixel, Real) and 0 < units_per_pixel < math.inf):
-            raise D2FasterError(f"units_per_pixel {units_per_pixel!r}: expected a number above 0")
-        self.driver, self.locator = driver_for(target, display), locator or default_locator()
-        self.timeout, self.interval, self.units_per_pixel = timeout, interval, units_per_pixel
-        self._bounds: Box | None = None  # of the last capture
-        self._template_of: WeakKeyDictionary[Match, Template] = WeakKeyDictionary()
+        self.timeout = checked_seconds("timeout", timeout, may_be_endless=True)
+        self.interval, self.steady = checked_seconds("interval", interval), checked_seconds("steady", steady)
+        self.artifacts = None if artifacts is None else Path(artifacts).absolute()
+        self._viewer = Viewer(driver_for(target, display), locator or default_locator())
+        self._hands, self._targets = Hands(self._viewer, units_per_pixel), Targets(self._viewer)
+
+    @property
+    def driver(self) -> Driver:
+        return self._viewer.driver
 
     def capture(self) -> DecodedImage:
-        try:
-            picture = decode_image(self.driver.capture(), "capture")
-        except ImageError as error:
-            raise CaptureError(str(error)) from error
-        _, _, width, height = picture.bounds
-        if min(width, height) < MIN_SIDE:
-            raise CaptureError(f"the capture: is only {width}x{height} pixels; the window may be minimised")
-        self._bounds = picture.bounds
-        return picture
+        return self._viewer.capture()
 
     def record(self, path: str | Path, box: Sequence[int] | None = None) -> None:
-        """Save the screen, or one box of it as a template."""
-        picture = self.capture()
+        """Save the screen, or one box of it as a template. A blank one is refused."""
+        refuse_black(picture := self.capture())
         area = picture.bounds if box is None else visible_part(box, picture.bounds, "box")
-        save_image(Path(path), picture.pixels("RGB", area))
+        if is_flat(pixels := picture.pixels("RGB", area)):
+            size = f"{picture.bounds.width}x{picture.bounds.height}"
+            raise ImageError(f"{path}: not saved, as {tuple(area)} is blank; a box is in the capture's {size} pixels")
+        save_image(Path(path), pixels)
+
+    def read(self, box: HasBox | Sequence[int] | None = None) -> str:
+        """The text in a box or a match, or on the whole screen, with a line for each row."""
+        with self._step("read") as step:
+            if not (text := read(picture := self.capture(), box)):
+                refuse_black(picture)
+            step.detail = repr(text)
+            return text
 
     def explain(self, template: Templates, *, every: bool = False, **options: Unpack[Options]) -> Explanation:
         """One look-up on a fresh capture. A miss on a black capture raises `CaptureError`."""
-        check_keywords(options)
-        result = self.locator.explain(template, self.capture(), every=every, **options)
-        self._template_of.update({match: result.templates[match.template_index] for match in result.matches})
-        if not result.matches:
-            refuse_black(result.screen)
-        return result
+        return self._look("explain", Request.of(template, options, every))
 
     def find(self, template: Templates, **options: Unpack[Options]) -> Match | None:
-        check_keywords(options)
-        return next(iter(self.explain(template, **options).matches), None)
+        return next(iter(self._look("find", Request.of(template, options)).matches), None)
 
     def find_all(self, template: Templates, **options: Unpack[Options]) -> list[Match]:
-        check_keywords(options)
-        return self.explain(template, every=True, **options).matches
+        return self._look("find_all", Request.of(template, options, every=True)).matches
 
     def exists(self, template: Templates, **options: Unpack[Options]) -> bool:
-        return self.find(template, **options) is not None
+        return bool(self._look("exists", Request.of(template, options)).matches)
 
     def wait(self, template: Templates, *, timeout: float | None = None, **options: Unpack[Options]) -> Match:
         """The first match to appear. Raises `NotFoundError`, with the reason, if none does."""
-        for result in self._polls(template, timeout, False, options):
-            if result.matches:
-                return result.matches[0]
-        raise NotFoundError(result)
+        request, polling = Request.of(template, options), self._polling(timeout)
+        with self._step("wait"):
+            while not ((result := polling.attempt(partial(self._look, "wait", request))) and result.matches):
+                if result and polling.is_late:
+                    raise NotFoundError(result)
+                polling.pause()
+            return result.matches[0]
 
-    def wait_gone(self, template: Templates, *, timeout: float | None = None, **options: Unpack[Options]) -> None:
-        """Raises `StillVisibleError` if it stays."""
-        for result in self._polls(template, timeout, False, options):
-            if not result.matches:
-                return
-            options["hint"] = result.matches[0]
-        raise StillVisibleError(result)
+    def wait_gone(
+        self,
+        template: Templates,
+        *,
+        timeout: float | None = None,
+        steady: float | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """Wait until there has been no sign of it for `steady` seconds. Raises `StillVisibleError` if it stays."""
+        request, polling = Request.of(template, options), self._polling(timeout)
+        steady = checked_seconds("steady", self.steady if steady is None else steady)
+        with self._step("wait_gone"):
+            wait_gone(self._viewer, self._hands, request, polling, steady)
 
+    def wait_still(
+        self, *, region: Sequence[int] | None = None, timeout: float | None = None, steady: float = 0.5
+    ) -> None:
+        """Wait until nothing but a caret has changed for `steady` seconds. Raises `StillMovingError` otherwise."""
+        with self._step("wait_still"):
+            wait_still(self._viewer, region, self._polling(timeout), checked_seconds("steady", steady))
+
+    @overload
     def tap(
         self,
         what: Templates | Match,
         *,
+        count: int = ...,
+        button: Button = ...,
+        hold: float = ...,
+        force: bool = ...,
+        index: int | None = ...,
+        timeout: float | None = ...,
+        **options: Unpack[Options],
+    ) -> Match: ...
+
+    @overload
+    def tap(self, what: Point, *, count: int = ..., button: Button = ..., hold: float = ...) -> None: ...
+
+    def tap(
+        self,
+        what: What,
+        *misplaced: object,
+        count: int = 1,
+        button: Button = "left",
+        hold: float = 0,
+        force: bool = False,
         index: int | None = None,
         timeout: float | None = None,
         **options: Unpack[Options],
-    ) -> Match:
-        """Wait until a template is there and holds still, and tap its target. A match is tapped at once.
+    ) -> Match | None:
+        """Wait until a template is there, is not dimmed and holds still, and tap it. A match or point does not wait.
 
-        Equally good matches raise `AmbiguousError`, unless `index` picks one in reading order.
+        Args:
+            count: 2 for a double tap.
+            hold: Seconds to stay down.
+            force: Tap it even if it is dimmed.
+            index: Picks one of equally good matches, in reading order. Without it, they raise `AmbiguousError`.
         """
-        match = self._aim(what, index, timeout, options)
-        self.driver.tap(*self._in_driver_units(match.target))
-        return match
+        if misplaced:
+            raise TypeError("tap takes one target; write a point as tap((x, y)), and other arguments by name")
+        check_count("count", count)
+        check_choice("button", button, Button)
+        manner = {f"{count} times": count > 1, f"{button} button": button != "left", f"held {hold} s": hold}
+        checked_seconds("hold", hold)
+        with self._step("tap", ", ".join(filter(manner.get, manner))):
+            target = self._target(what, timeout, index, not force, options)
+            self._hands.tap(target.point, count, button, hold)
+            return target.match
 
-    def _aim(self, what: Templates | Match, index: int | None, timeout: float | None, options: Options) -> Match:
-        """The match whose target an action goes to."""
+    def hover(
+        self, what: What, *, index: int | None = None, timeout: float | None = None, **options: Unpack[Options]
+    ) -> Match | None:
+        """Move the mouse onto it, also if it is dimmed."""
+        self._hands.method("hover")
+        with self._step("hover"):
+            target = self._target(what, timeout, index, False, options)
+            self._hands.hover(target.point)
+            return target.match
+
+    def drag(
+        self,
+        what: What,
+        to: What,
+        *,
+        hold: float = 0,
+        force: bool = False,
+        index: int | None = None,
+        timeout: float | None = None,
+        **options: Unpack[Options],
+    ) -> Match | None:
+        """Press on one thing, stay for `hold` seconds, and let go on another. `index` and the options are `what`'s."""
+        self._hands.method("drag")
+        checked_seconds("hold", hold)
+        with self._step("drag"):
+            start = self._target(what, timeout, index, not force, options)
+            self._hands.drag(start.point, self._target(to, timeout, None, False, {}).point, hold)
+            return start.match
+
+    def swipe(self, direction: Direction, *, at: What | None = None, distance: float = 0.4) -> None:
+        """Move the content as a finger going this way would: "up" shows what is below. A mouse turns its wheel.
+
+        Args:
+            at: Where to start. By default, in the middle.
+            distance: A share of the screen's height or width. The swipe ends at the screen's edge.
+        """
+        check_choice("direction", direction, Direction)
+        if not (isinstance(distance, Real) and 0 < distance <= 1):
+            raise D2FasterError(f"distance {distance!r}: expected a share of the screen, above 0 and up to 1")
+        self._hands.method("swipe")
+        with self._step("swipe", direction):
+            self._swipe(self._swipe_start(at, None), None, direction, distance)
+
+    def scroll_to(
+        self,
+        template: Templates,
+        direction: Direction = "down",
+        *,
+        at: What | None = None,
+        swipes: int = 100,
+        **options: Unpack[Options],
+    ) -> Match:
+        """Go through the content until it shows the template. Raises `NotFoundError` at the content's end.
+
+        Args:
+            at: Something in the list that is to scroll. By default, the middle of the screen or of `region`.
+            swipes: The most to try, since some content never ends.
+        """
+        check_choice("direction", direction, Direction)
+        check_count("swipes", swipes)
+        request, region = Request.of(template, options), options.get("region")
+        self._hands.method("swipe")
+        with self._step("scroll_to", direction):
+            swipe = partial(self._swipe, self._swipe_start(at, region), region)
+            match = Scrolling(self._viewer, request, direction, swipe, self.interval).to_match(swipes)
+            self._targets.remember([match], request.templates)
+            return match
+
+    def type(
+        self,
+        text: str,
+        *,
+        into: What | None = None,
+        force: bool = False,
+        index: int | None = None,
+        timeout: float | None = None,
+        **options: Unpack[Options],
+    ) -> Match | None:
+        """Type where the focus is, after tapping `into` if that is given. A line feed is Enter, and a tab is Tab."""
+        text, type_text = checked_text(text), self._hands.method("type")
         check_keywords(options)
-        if not isinstance(what, Match):
-            return self._settled(what, index, timeout, options)
-        given = {"index": index, **options, "offset": None}
-        if unused := [name for name, value in given.items() if value is not None and value is not False]:
-            raise D2FasterError(f"a Match is already found, so {' and '.join(unused)} cannot apply; pass its template")
-        offset = options.get("offset")
-        return what if offset is None else self._retargeted(what, checked_offset(offset))
+        if into is None and (given := [*options, *["index"] * (index is not None)]):
+            raise D2FasterError(f"{given[0]} is for finding a field; write type(text, into=..., {given[0]}=...)")
+        with self._step("type", f"{len(text)} characters"):
+            target = None if into is None else self._target(into, timeout, index, not force, options)
+            if target:
+                self._hands.tap(target.point)
+                self._hands.wait_for_focus()
+            if text:
+                type_text(text)
+            return target.match if target else None
 
-    def _retargeted(self, match: Match, offset: tuple[float, float]) -> Match:
-        """Only a look-up knows where a point of the template went in a stretched layout, so one is tried first."""
-        template = self._template_of.get(match)
-        for again in self.find_all(template, offset=offset) if template else []:
-            if again.box.iou(match.box) > SAME_PLACE:
-                return replace(match, target=again.target)
-        top_left, top_right = (complex(*corner) for corner in match.corners[:2])
-        turn = (top_right - top_left) / abs(top_right - top_left)
-        target = complex(*match.center) + match.scale * turn * complex(*offset)
-        return replace(match, target=(round(target.real), round(target.imag)))
+    def press(self, key: str) -> None:
+        """A key by its name on the web, with any modifiers: "Enter", "ArrowDown", "Control+a"."""
+        parsed = parse_keys(key)
+        with self._step("press", key):
+            self._hands.method("press")(*parsed)
 
-    def _in_driver_units(self, point: tuple[int, int]) -> tuple[float, float]:
-        (x, y), (_, _, width, height) = point, self._bounds or self.capture().bounds
-        if not (0 <= x < width and 0 <= y < height):
-            raise D2FasterError(f"the target {point} is outside the screen's {width}x{height} pixels")
-        ratio = self.units_per_pixel or self.driver.units_per_pixel(width)
-        return x * ratio, y * ratio
+    def _step(self, action: str, detail: str = "") -> AbstractContextManager[Step]:
+        return recording(Step(action, detail, artifacts=self.artifacts))
 
-    def _settled(self, template: Templates, index: int | None, timeout: float | None, options: Options) -> Match:
-        """A match in the same place on two captures in a row. In an animation, it would be gone before the tap."""
-        previous = None
-        for result in self._polls(template, timeout, index is not None, options, least=2):
-            count = len(result.matches)
-            match = result.matches[index or 0] if -count <= (index or 0) < count else None
-            ambiguous = match and match.ambiguous and index is None and options.get("hint") is None
-            if match and previous and not ambiguous and previous.box.iou(match.box) > SAME_PLACE:
-                return match
-            previous = match
-        if ambiguous:
-            raise AmbiguousError(result, "choose one with index, region or hint")
-        raise NotFoundError(
-            result, "but it keeps moving" if match else f"but index is {index}" if result.matches else ""
-        )
+    def _polling(self, timeout: float | None) -> Polling:
+        seconds = checked_seconds("timeout", self.timeout if timeout is None else timeout, may_be_endless=True)
+        return Polling(seconds, self.interval)
 
-    def _polls(
-        self, template: Templates, timeout: float | None, every: bool, options: Options, least: int = 1
-    ) -> Iterator[Explanation]:
-        """Look-ups until time is up. Captures may fail on the way, as they do between apps, but not at the end."""
-        check_keywords(options)
-        templates, deadline = as_templates(template), time.monotonic() + (self.timeout if timeout is None else timeout)
-        while time.monotonic() < deadline:
-            with suppress(CaptureError):
-                yield self.explain(templates, every=every, **options)
-            time.sleep(self.interval)
-        for _ in range(least):
-            yield self.explain(templates, every=every, **options)
+    def _look(self, action: str, request: Request) -> Explanation:
+        with self._step(action):
+            result = self._viewer.look(request)
+        self._targets.remember(result.matches, result.templates)
+        return result
 
+    def _target(self, what: What, timeout: float | None, index: int | None, live: bool, options: Options) -> Target:
+        return self._targets.resolve(what, self._polling(timeout), index, live, options)
 
-def check_keywords(options: Mapping[str, object]) -> None:
-    if unknown := sorted(options.keys() - Options.__annotations__):
-        known = ", ".join(Options.__annotations__)
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}; a look-up's options are {known}")
+    def _swipe_start(self, at: What | None, region: Sequence[int] | None) -> Pixel:
+        if at is not None:
+            return self._target(at, None, None, False, {}).point
+        self._viewer.measure()
+        return searched_area(region, self._viewer.bounds).center
 
-
-def refuse_black(picture: DecodedImage) -> None:
-    _, _, width, height = picture.bounds
-    bar = round(SYSTEM_BARS * height)
-    if picture.pixels("L", Box(0, bar, width, height - 2 * bar)).max() <= BLACK:
-        raise CaptureError("the capture: is black; the screen may be off or locked, or forbid screenshots")
+    def _swipe(self, start: Pixel, region: Sequence[int] | None, direction: Direction, distance: float) -> None:
+        if (end := swipe_end(start, direction, distance, searched_area(region, self._viewer.bounds))) == start:
+            raise D2FasterError(f"there is no room to swipe {direction} from {start}")
+        self._hands.swipe(start, end)
