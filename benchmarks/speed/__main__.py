@@ -10,6 +10,7 @@ from benchmarks.speed.rows import HEADING, Bench
 
 PARTS = {
     "lookups": "locating",
+    "live": "live",
     **dict.fromkeys(["features", "index", "hog", "restyle"], "methods"),
     **dict.fromkeys(["vgg", "export", "training"], "networks"),
 }
