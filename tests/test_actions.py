@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 from animations import ANIMATIONS, KEYFRAMES
+from servers import http
 from web import STYLE, chrome, render
 
 import d2faster
@@ -16,6 +17,7 @@ BUTTON = "<button class=x id=pay>Pay now</button>"
 PAGE = f"""<!doctype html>{STYLE}<body style="height: 3000px; margin: 0">{BUTTON}
 <p id=card style="position: absolute; top: 100px; margin: 0; width: 100px; height: 50px; touch-action: none"></p>
 <textarea id=note style="position: absolute; top: 160px; left: 0; width: 100px; height: 50px"></textarea>
+<dialog id=modal>Sure?</dialog><style>::backdrop {{ background: none }}</style>
 <script>
 const log = [], record = (kind, what) => addEventListener(kind, event => log.push([kind, what(event)]));
 record("pointerdown", event => [event.pointerType, event.button, event.timeStamp]);
@@ -103,6 +105,15 @@ def test_typed_text_stays_text(session):
         screen.press("Back")
 
 
+def test_the_page_is_asked_about_what_only_looks_live(session, template):
+    screen, run, _ = session
+    for block, free in [("modal.showModal()", "modal.close()"), ("pay.ariaDisabled = true", "pay.ariaDisabled = null")]:
+        run(f"forget(), scrollTo(0, 0), {block}")
+        with pytest.raises(d2faster.DimmedError, match="where the page takes no tap"):
+            screen.tap(template, timeout=0)
+        assert not run(f"{free}, take('pointerdown')")
+
+
 def test_a_swipe_up_shows_what_is_below(session):
     screen, run, _ = session
     screen.swipe("up", at=(500, 700), distance=0.5)
@@ -180,3 +191,16 @@ def test_a_glance_alone_decides_nothing(browser, template):
         page.set_content(STYLE + BUTTON + "<br>" + BUTTON)
         with pytest.raises(d2faster.AmbiguousError):
             screen.tap(template)
+
+
+def test_a_tap_goes_on_while_the_page_navigates(browser, template):
+    def page_for(method, path, body):
+        hops = int(path.strip("/") or 0) if "favicon" not in path else 0
+        host = ("localhost", "127.0.0.1")[hops % 2]  # another site, and so another process
+        onwards = f"<h1>Wait</h1><script>setTimeout(() => location = 'http://{host}:{port}/{hops - 1}', 30)</script>"
+        return 200, onwards if hops else f"{STYLE}{BUTTON}<script>pay.onclick = () => window.paid = true</script>"
+
+    with http(page_for, "text/html") as port, opened(browser, "") as page:
+        page.goto(f"http://127.0.0.1:{port}/4", wait_until="commit")
+        Screen(page, interval=0, timeout=60).tap(template)
+        assert page.evaluate("window.paid")

@@ -110,6 +110,9 @@ def test_windows_and_macos(scene, monkeypatch, platform, ratio, display, corner)
     assert pyautogui.mouseUp.call_args.args[:2] == pytest.approx(corner + ratio * np.array(scene[2].center), abs=3)
     screen.swipe("up", distance=0.1875 / ratio)  # 240 units
     screen.press("Meta+a")
+    monkeypatch.setitem(sys.modules, "Quartz", quartz := MagicMock())
+    screen.tap((10, 20), count=2)
+    assert [one.args[2] for one in quartz.CGEventSetIntegerValueField.mock_calls] == [2, 2] * (platform == "darwin")
     assert pyautogui.scroll.call_args.args == {"win32": (-240,), "darwin": (-6,)}[platform]
     assert pyautogui.hotkey.call_args.args == ({"win32": "win", "darwin": "command"}[platform], "a")
     assert (awareness[-1], mss.darwin.IMAGE_OPTIONS) == ("system", nominal)

@@ -3,6 +3,8 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,13 @@ from d2faster.locating.select import CERTAIN
 MAX_SHIFT = 0.05  # of a match's shorter side, between two looks; a pixel or two of the coarser one is allowed anyway
 MIN_GLANCED_SIDE = 14  # pixels of a glance; a twin of something smaller could be overlooked there
 CONTEXT = 0.7  # of a match's shorter side, captured around it, since words may run on
+FORCE = "write force=True to act on it anyway"
+
+
+class Sighting(NamedTuple):
+    result: Explanation
+    match: Match
+    is_still: bool
 
 
 @dataclass
@@ -31,24 +40,34 @@ class Aim:
     def settled(self, polling: Polling) -> Match:
         """A match in the same place on two captures in a row. In an animation, it would be gone before the tap."""
         with suppress(CaptureError):
-            if match := self._from_glance():
+            if (match := self._from_glance()) and not self._is_blocked(match):
                 return match
         previous = None
         while True:
-            result = polling.attempt(lambda: self.viewer.look(self.request))
-            found = self._choose(result) if result else None
-            match = found if isinstance(found, Match) else None
-            if result and match:
-                if _holds_still(previous, match) if previous else self._confirmed(result, match):
-                    return match
-                if not previous:
-                    previous = match
+            found = polling.attempt(partial(self._look, previous))
+            if isinstance(found, Sighting):
+                if found.is_still:
+                    return found.match
+                if previous is None:
+                    previous = found.match
                     continue
-                found = NotFoundError(result, "but it keeps moving")
-            if polling.is_late and isinstance(found, LookupFailedError):
+                if polling.is_late:
+                    raise NotFoundError(found.result, "but it keeps moving")
+            elif found and polling.is_late:
                 raise found
-            previous = match
+            previous = found.match if isinstance(found, Sighting) else None
             polling.pause()
+
+    def _look(self, previous: Match | None) -> Sighting | LookupFailedError:
+        result = self.viewer.look(self.request)
+        if not isinstance(match := self._choose(result), Match):
+            return match
+        if self._is_blocked(match):
+            return DimmedError(result, FORCE, f"found at {tuple(match.box)}, where the page takes no tap")
+        return Sighting(result, match, _holds_still(previous, match) if previous else self._confirmed(result, match))
+
+    def _is_blocked(self, match: Match) -> bool:
+        return self.live and self.viewer.is_blocked(match.target)
 
     def _choose(self, result: Explanation) -> Match | LookupFailedError:
         if not -len(result.matches) <= (self.index or 0) < len(result.matches):
@@ -57,7 +76,7 @@ class Aim:
         if match.ambiguous and self.index is None and "hint" not in self.request.options:
             return AmbiguousError(result, "choose one with index, region, hint, or a relation such as right_of")
         if self.live and match.state == "dimmed":
-            return DimmedError(result, "write force=True to act on it anyway", f"found at {tuple(match.box)}, dimmed")
+            return DimmedError(result, FORCE, f"found at {tuple(match.box)}, dimmed")
         return match
 
     @property

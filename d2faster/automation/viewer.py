@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from d2faster.automation.drivers.protocol import Driver, Glancing, PartCapturing
+from d2faster.automation.drivers.protocol import Driver, Glancing, Inspecting, PartCapturing
 from d2faster.automation.request import Request
 from d2faster.automation.steps import running_step
 from d2faster.errors import CaptureError, ImageError
@@ -69,6 +69,11 @@ class Viewer:
         canvas = np.zeros((self.bounds.height, self.bounds.width, 3), np.uint8)  # untouched memory costs nothing
         area.crop(canvas)[:] = pixels[: area.height, : area.width]
         return DecodedImage(canvas), area
+
+    def is_blocked(self, point: tuple[int, int]) -> bool:
+        """A faint veil, or a disabled field, can look just like a live one."""
+        width = self.bounds.width
+        return isinstance(self.driver, Inspecting) and self.driver.is_blocked((point[0] / width, point[1] / width))
 
     def look(self, request: Request, picture: DecodedImage | None = None) -> Explanation:
         """The look-up that a step reports, by default on a fresh capture. A miss on a black one is an error."""

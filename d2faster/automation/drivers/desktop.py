@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import cv2
@@ -110,6 +111,8 @@ class Desktop:
                             else:
                                 pyautogui.moveTo(*place, _pause=False)
                             time.sleep(seconds)
+                        case Down(button, nth) | Up(button, nth) if nth > 1 and sys.platform == "darwin":
+                            _click_again_on_macos(place, button, nth, isinstance(step, Down))
                         case Down(button):
                             pyautogui.mouseDown(*place, held := BUTTONS[button], _pause=False)
                         case Up():
@@ -152,6 +155,16 @@ class Desktop:
             known = ", ".join(f"{number} ({area.width}x{area.height})" for number, area in enumerate(areas))
             raise CaptureError(f"display {display}: this computer has {known}")
         return areas[display]
+
+
+def _click_again_on_macos(place: tuple[int, int], button: Button, nth: int, down: bool) -> None:
+    """macOS counts no clicks itself: each event says which it is, and PyAutoGUI's all say the first."""
+    quartz = import_module("Quartz")
+    name, number = {"left": ("Left", 0), "right": ("Right", 1), "middle": ("Other", 2)}[button]
+    kind = getattr(quartz, f"kCGEvent{name}Mouse{'Down' if down else 'Up'}")
+    event = quartz.CGEventCreateMouseEvent(None, kind, place, number)
+    quartz.CGEventSetIntegerValueField(event, quartz.kCGMouseEventClickState, nth)
+    quartz.CGEventPost(quartz.kCGHIDEventTap, event)
 
 
 def _pyautogui() -> Any:

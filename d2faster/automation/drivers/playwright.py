@@ -1,6 +1,9 @@
 """A page of Playwright's synchronous API."""
 
 import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from playwright.sync_api import CDPSession, Error, FloatRect, Page
@@ -9,8 +12,11 @@ from d2faster.automation.drivers import devtools
 from d2faster.automation.drivers.gestures import Button, Down, Gesture, Move, Pause, Up, clicking, difference, dragging
 from d2faster.automation.drivers.keys import TYPED_KEYS, codes, runs
 from d2faster.automation.drivers.protocol import UnsupportedError, check_touchable, without_mouse
-from d2faster.automation.drivers.viewport import CAPTURE_WIDTH, PLAIN_PIXEL_RATIO
+from d2faster.automation.drivers.viewport import CAPTURE_WIDTH, IS_BLOCKED, PLAIN_PIXEL_RATIO
+from d2faster.errors import CaptureError
 from d2faster.geometry import Box, Point
+
+NAVIGATING = re.compile("Unable to capture screenshot|Not attached to an active page|context was destroyed")
 
 
 class Playwright:
@@ -18,22 +24,29 @@ class Playwright:
         self.page = page
 
     def capture(self) -> bytes:
-        return self.page.screenshot()
+        with _while_navigating():
+            return self.page.screenshot()
 
     def glance(self) -> tuple[bytes, Box] | None:
         """A DevTools session of our own knows nothing of the emulated density, so it gives the window's pixels."""
-        if not ((size := self.page.viewport_size) and (ratio := self.page.evaluate(PLAIN_PIXEL_RATIO))):
-            return None
-        picture = devtools.screenshot(self._devtools.send) if self._devtools else self.page.screenshot(scale="css")
+        with _while_navigating():
+            if not ((size := self.page.viewport_size) and (ratio := self._pixel_ratio())):
+                return None
+            picture = devtools.screenshot(self._devtools.send) if self._devtools else self.page.screenshot(scale="css")
         return picture, Box(0, 0, size["width"], size["height"]).scaled(ratio)
 
     def capture_part(self, box: Box) -> tuple[bytes, Box] | None:
-        if not (self.page.viewport_size and (ratio := self.page.evaluate(PLAIN_PIXEL_RATIO))):
-            return None
-        left, top = math.floor(box.x / ratio), math.floor(box.y / ratio)
-        right, bottom = math.ceil(box.right / ratio), math.ceil(box.bottom / ratio)
-        clip = FloatRect(x=left, y=top, width=right - left, height=bottom - top)
-        return self.page.screenshot(clip=clip), Box.from_edges(left, top, right, bottom).scaled(ratio)
+        with _while_navigating():
+            if not (self.page.viewport_size and (ratio := self._pixel_ratio())):
+                return None
+            left, top = math.floor(box.x / ratio), math.floor(box.y / ratio)
+            part = Box.from_edges(left, top, math.ceil(box.right / ratio), math.ceil(box.bottom / ratio))
+            clip = FloatRect(x=part.x, y=part.y, width=part.width, height=part.height)
+            return self.page.screenshot(clip=clip), part.scaled(ratio)
+
+    def is_blocked(self, point: Point) -> bool:
+        with _while_navigating():
+            return bool(self.page.evaluate(IS_BLOCKED, list(point)))
 
     def units_per_pixel(self, width: int) -> float:
         return float(self.page.evaluate(CAPTURE_WIDTH) / width)
@@ -82,6 +95,10 @@ class Playwright:
         if len(key) == 1 and key.isalnum():  # only by these names does Playwright apply Shift
             key = f"Digit{key}" if key.isdigit() else f"Key{key.upper()}"
         self.page.keyboard.press("+".join([*modifiers, key]))
+
+    def _pixel_ratio(self) -> float:
+        """0 if it is not plain. Unlike `evaluate`, this outlasts a navigation, and gives up on a page that hangs."""
+        return max(0, self.page.wait_for_function(f"({PLAIN_PIXEL_RATIO}) ?? -1").json_value())
 
     def _play_with_mouse(self, gesture: Gesture) -> None:
         for step in gesture:
@@ -136,3 +153,16 @@ class Playwright:
         except Error as error:
             return "hasTouch" not in error.message
         return True
+
+
+@contextmanager
+def _while_navigating() -> Iterator[None]:
+    """Between two pages there is nothing to capture, and a wait goes on."""
+    try:
+        yield
+    except Error as error:
+        if not NAVIGATING.search(error.message):
+            raise
+        raise CaptureError(
+            f"the page gave no picture, as while it navigates: {error.message.splitlines()[0]}"
+        ) from error

@@ -57,6 +57,12 @@ class PartCapturing(Protocol):
         """At least this part of the capture, and which part it is. None if there is no quick way."""
 
 
+@runtime_checkable
+class Inspecting(Protocol):
+    def is_blocked(self, point: Point) -> bool:
+        """Whether the app itself says that a tap would do nothing. The point is in widths of the capture."""
+
+
 def without_mouse(action: str) -> UnsupportedError:
     return UnsupportedError(f"a touch screen has no {action}; for a long press, write tap(..., hold=1)")
 

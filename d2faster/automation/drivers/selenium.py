@@ -9,7 +9,7 @@ from selenium.webdriver.remote.webdriver import WebDriver
 from d2faster.automation.drivers import devtools
 from d2faster.automation.drivers.frames import frame_at, top_page
 from d2faster.automation.drivers.gestures import Gesture, Move, Pointer, difference
-from d2faster.automation.drivers.viewport import CAPTURE_WIDTH
+from d2faster.automation.drivers.viewport import CAPTURE_WIDTH, IS_BLOCKED
 from d2faster.automation.drivers.webdriver_actions import WebDriverActions
 from d2faster.geometry import Point
 
@@ -26,6 +26,10 @@ class Selenium(WebDriverActions):
                 self.driver.execute_cdp_cmd("Page.bringToFront", {})  # as chromedriver does: a hidden tab is not drawn
                 return devtools.screenshot(self.driver.execute_cdp_cmd)
             return self.driver.get_screenshot_as_png()
+
+    def is_blocked(self, point: Point) -> bool:
+        with top_page(self.driver):
+            return bool(self.driver.execute_script(f"return ({IS_BLOCKED})(arguments)", *point))
 
     def units_per_pixel(self, width: int) -> float:
         with top_page(self.driver):
