@@ -34,8 +34,8 @@ def test_ordering_tea(playwright, browser, assert_visible, assert_not_visible, d
 
         screen.tap(CROPS / "add.png", index=1, count=2)  # the second of many identical buttons: Sencha
         screen.swipe("up")
-        yunnan = screen.scroll_to(Text("Yunnan"))
-        screen.tap(CROPS / "add.png", right_of=yunnan, count=3)
+        screen.scroll_to(Text("Yunnan"))
+        screen.tap(CROPS / "add.png", right_of=Text("Yunnan"), count=3)
         screen.tap(CROPS / "basket.png")
 
         if playwright.devices[device]["has_touch"]:  # a long press removes a line, and so does a right click

@@ -8,13 +8,14 @@ import time
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 
 from d2faster.automation.drivers.protocol import UnsupportedError
 from d2faster.errors import D2FasterError
 
 INPUT_KEYBOARD, KEYEVENTF_KEYUP, KEYEVENTF_UNICODE = 1, 2, 4  # Windows'
 UNICODE_KEYSYMS, SHIFT_KEYSYM = 0x1000000, 0xFFE1  # X11's
-REBINDING_SECONDS = 0.3  # for a program to read the keys that were typed, before they come to mean others
+REBINDING_SECONDS = 0.3  # before and after, for programs to catch up with what the key codes mean
 
 
 def type_characters(text: str) -> None:
@@ -57,34 +58,41 @@ class X11Keyboard:
         atexit.register(self._give_back_at_exit)
 
     def type(self, text: str) -> None:
-        for character in text:
-            keysym = ord(character) + UNICODE_KEYSYMS * (ord(character) > 0xFF)
-            codes = self._keys_for(keysym) or [self._bind(keysym)]
-            for code in codes:
-                self._xtest.fake_input(self._display, self._x.KeyPress, code)
-            for code in reversed(codes):
-                self._xtest.fake_input(self._display, self._x.KeyRelease, code)
+        keysyms = [ord(character) + UNICODE_KEYSYMS * (ord(character) > 0xFF) for character in text]
+        while keysyms:
+            chords = self._chords(keysyms) or (self._give_back() and self._chords(keysyms))
+            if not chords:
+                raise UnsupportedError("the keyboard has no key for a character of the text, and no spare key code")
+            for codes in chords:
+                for code in codes:
+                    self._xtest.fake_input(self._display, self._x.KeyPress, code)
+                for code in reversed(codes):
+                    self._xtest.fake_input(self._display, self._x.KeyRelease, code)
+                self._display.sync()
+            keysyms = keysyms[len(chords) :]
+
+    def _chords(self, keysyms: list[int]) -> list[list[int]]:
+        """The keys to hold for each of the first keysyms, as far as the spare codes last."""
+        mapping, shift, borrowed = self._mapping(), self._display.keysym_to_keycode(SHIFT_KEYSYM), len(self._borrowed)
+        known = {row[1]: [shift, code] for code, row in reversed(mapping.items())}
+        known |= {row[0]: [code] for code, row in reversed(mapping.items())}
+        spare, chords = [code for code, row in mapping.items() if not any(row)], []
+        for keysym in takewhile(lambda one: one in known or spare, keysyms):
+            if keysym not in known:
+                self._borrowed.append(code := spare.pop())
+                self._display.change_keyboard_mapping(code, [(keysym, keysym)])
+                known[keysym] = [code]
+            chords.append(known[keysym])
+        if len(self._borrowed) > borrowed:
             self._display.sync()
+            time.sleep(REBINDING_SECONDS)
+        return chords
 
     def _mapping(self) -> dict[int, list[int]]:
         """Each key code's keysyms: plain, with Shift, and others."""
         info = self._display.display.info
         rows = self._display.get_keyboard_mapping(info.min_keycode, info.max_keycode - info.min_keycode + 1)
         return {code: list(row) for code, row in enumerate(rows, info.min_keycode)}
-
-    def _keys_for(self, keysym: int) -> list[int]:
-        mapping = self._mapping()
-        for level, held in enumerate([[], [self._display.keysym_to_keycode(SHIFT_KEYSYM)]]):
-            if code := next((code for code, row in mapping.items() if row[level] == keysym), None):
-                return [*held, code]
-        return []
-
-    def _bind(self, keysym: int) -> int:
-        if not (spare := [code for code, row in self._mapping().items() if not any(row)] or self._give_back()):
-            raise UnsupportedError("the keyboard has no key for a character of the text, and no spare key code")
-        self._borrowed.append(code := spare[-1])
-        self._display.change_keyboard_mapping(code, [(keysym, keysym)])
-        return code
 
     def _give_back(self) -> list[int]:
         codes, self._borrowed = self._borrowed, []
@@ -96,7 +104,8 @@ class X11Keyboard:
         return codes
 
     def _give_back_at_exit(self) -> None:
-        with suppress(import_module("Xlib.error").ConnectionClosedError):  # a virtual screen may have ended first
+        """A virtual screen may have ended first. PyAutoGUI's Xlib trips over that with a TypeError."""
+        with suppress(import_module("Xlib.error").ConnectionClosedError, TypeError):
             self._give_back()
 
 
