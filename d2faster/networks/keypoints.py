@@ -12,6 +12,8 @@ from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.detection import hard_detection, peak_detection, sample_descriptors, well_refined
 from d2faster.networks.vgg import VggNetwork
 
+CONTEXT = 5  # cells
+
 
 class KeypointNetwork(nn.Module):
     """An RGB image (1 x 3 x H x W, 0..1) to keypoints (N x 2, x and y), scores (N) and unit descriptors (N x D)."""
@@ -87,13 +89,22 @@ class D2Keypoints(KeypointNetwork):
         super().__init__(network)
         self.network, self.relu = network, relu
         self.min_activation, self.margin = network.detection or (-math.inf, 0)
+        self.context = CONTEXT if network.detection else 0
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         maps = self._maps(image).permute(0, 2, 3, 1)
         cells, steps, scores = hard_detection(maps)
         kept = torch.nonzero(well_refined(maps, cells, steps) & (scores > self.min_activation))[:, 0]
         cells, steps = cells[kept], steps[kept]
-        return self.to_pixels(cells, steps), scores[kept], sample_descriptors(maps, cells, steps)
+        return self.to_pixels(cells, steps), scores[kept], self._describe(maps, cells, steps)
+
+    def _describe(self, maps: Tensor, cells: Tensor, steps: Tensor) -> Tensor:
+        """Small crops teach a narrow view. A keypoint's surroundings, and roots as in RootSIFT, tell more apart."""
+        if not self.context:
+            return sample_descriptors(maps, cells, steps)
+        around = F.avg_pool2d(maps.permute(0, 3, 1, 2), self.context, 1, self.context // 2, count_include_pad=False)
+        widened = sample_descriptors(maps + 2 * around.permute(0, 2, 3, 1), cells, steps).clamp(min=0)
+        return (widened / widened.sum(dim=1, keepdim=True)).sqrt()
 
     def _maps(self, images: Tensor) -> Tensor:
         if self.margin:
@@ -129,7 +140,7 @@ class D2Keypoints(KeypointNetwork):
             cells, steps, scores = cells[kept], steps[kept], scores[kept] / number
             enlargement = steps.new_tensor([images.shape[3] / size[1], images.shape[2] / size[0]])
             keypoints = F.pad((self.to_pixels(cells, steps) + 0.5) * enlargement - 0.5, (0, 1), value=1 / scale)
-            levels.append((cells[:, 0], keypoints, scores, sample_descriptors(maps, cells, steps)))
+            levels.append((cells[:, 0], keypoints, scores, self._describe(maps, cells, steps)))
         owners, keypoints, scores, descriptors = (torch.cat(parts) for parts in zip(*levels, strict=True))
         order = scores.argsort(descending=True, stable=True)
         best = [order[owners[order] == image][:top_k] for image in range(len(images))]

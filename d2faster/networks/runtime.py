@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from d2faster.errors import ModelError
 from d2faster.geometry import Array
 from d2faster.networks.dense import DenseNetwork
-from d2faster.networks.keypoints import D2Keypoints, keypoint_network
+from d2faster.networks.keypoints import CONTEXT, D2Keypoints, keypoint_network
 from d2faster.networks.vgg import VggNetwork
 
 
@@ -47,7 +47,7 @@ class TorchRuntime:
 class TorchKeypoints(TorchRuntime):
     def __init__(self, network: DenseNetwork, device: str, relu: bool = True) -> None:
         super().__init__(keypoint_network(network, relu), device)
-        self.settings = network.header, relu, *(network.detection or ())
+        self.settings = network.header, relu, *((*network.detection, CONTEXT) if network.detection else ())
         # A network that learned its keypoints has never seen a sum of maps.
         self.has_fused_pyramid = isinstance(network, VggNetwork) and network.detection is None
 
