@@ -14,6 +14,7 @@ from d2faster import Box, D2FasterError, HogDetector, train_hog
 from d2faster.cli import main
 from d2faster.hog import windows
 from d2faster.hog.descriptor import block_map
+from d2faster.hog.merging import merged
 from d2faster.hog.settings import HogSettings
 from d2faster.hog.texture import pattern_map
 from d2faster.hog.windows import Window, correlate
@@ -137,6 +138,23 @@ def test_bands_change_nothing(examples, street, monkeypatch):
     whole = detector.detect(street)
     monkeypatch.setattr(windows, "BAND_PIXELS", 1000)
     assert [one.box for one in detector.detect(street)] == [one.box for one in whole]
+
+
+def test_searching_near_promising_windows_finds_what_a_full_search_does(examples, street, monkeypatch):
+    detector = HogDetector.load(examples / "lamp.json")
+    quick = detector.detect(street)
+    monkeypatch.setattr("d2faster.hog.detector.SCALE_TOLERANCE", 1)
+    full = detector.detect(street)
+    assert [one.score for one in quick] == pytest.approx([one.score for one in full], abs=0.02)
+    assert all(one.box.iou(other.box) > 0.9 for one, other in zip(quick, full, strict=True))
+
+
+def test_windows_vote_for_one_box_and_a_lone_or_overlapping_one_is_dropped():
+    instance = [[96, 100, 64, 128], [104, 100, 64, 128], [100, 100, 64, 128]]
+    limb, beside, lone = [80, 150, 40, 80], [150, 100, 64, 128], [400, 0, 64, 128]
+    scores = np.array([1, 1, 1, 0.9, 0.8, 0.2])
+    found = merged(np.array([*instance, limb, beside, lone], float), scores, 0)
+    assert [box for box, _ in found] == [Box(*instance[2]), Box(*beside)]
 
 
 def test_an_image_smaller_than_the_window_has_no_detection(examples):

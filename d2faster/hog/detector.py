@@ -1,7 +1,9 @@
 """A trained detector, and its file."""
 
 import json
+import math
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +12,16 @@ import numpy as np
 
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.files import write_atomically
-from d2faster.geometry import Array, Box, bounds, distinct_boxes
+from d2faster.geometry import Array, Box, bounds
+from d2faster.hog.merging import MAX_DROP, merged
 from d2faster.hog.settings import HogSettings
-from d2faster.hog.windows import Level, Window, correlate
+from d2faster.hog.windows import Level, Size, Window, correlate, on_all_cores
 from d2faster.images import ImageSource, load_image
 
 FORMAT, FORMAT_VERSION = "d2faster-hog", 1
 STEP = 1.1
-SAME_PLACE = 0.3  # IoU
-INSIDE = 0.7  # of the smaller box
+SCALE_TOLERANCE = 1.105  # a window that is off by this much still scores nearly as well
+NO_WINDOWS = np.zeros((0, 5))  # x, y, width, height and score
 MAX_WINDOWS = 2000  # kept from each level
 
 
@@ -27,7 +30,7 @@ class Detection:
     box: Box
     """It includes as much of the surroundings as the training crops did."""
     score: float
-    """The SVM's: 0 on its boundary, and 1 at its margin."""
+    """The SVM's, as a mean of its three best windows: 0 on its boundary, and 1 at its margin."""
 
     def as_dict(self) -> dict[str, Any]:
         """What `d2faster hog detect --json` prints."""
@@ -58,13 +61,29 @@ class HogDetector:
             down = min_height / window.height
             window = replace(window, scales=(down * window.scales[0] / window.scales[1], down))
 
-        def above_threshold(level: Level) -> list[Detection]:
-            return [
-                Detection(window.box_at(level, row, column).intersection(bounds(pixels)), score)
-                for score, row, column in self.best_windows(level, threshold, MAX_WINDOWS)
-            ]
+        def promising(levels: Iterable[Level]) -> list[Array]:
+            found = []
+            for level in levels:
+                scores, rows, columns = self.best_windows(level, threshold - MAX_DROP, MAX_WINDOWS)
+                found.append(np.column_stack([window.boxes_at(level, rows, columns), scores]))
+            return found
 
-        return _suppressed([one for found in window.scan(pixels, step, True, above_threshold) for one in found])
+        def search(sizes: list[Size]) -> list[Array]:
+            """The middle level in full, and its neighbours only where that shows promise."""
+            found = promising(window.levels(pixels, middle := sizes[len(sizes) // 2], True))
+            if len(seeds := np.vstack([NO_WINDOWS, *found])):
+                for size in (size for size in sizes if size != middle):
+                    found += promising(window.levels(pixels, size, True, seeds[:, :4]))
+            return found
+
+        sizes = window.sizes(pixels, step, True)
+        group = 1 + 2 * int(math.log(SCALE_TOLERANCE, step))
+        found = np.vstack(
+            [NO_WINDOWS, *on_all_cores(search, (sizes[i : i + group] for i in range(0, len(sizes), group)))]
+        )
+        found = found[np.unique(found[:, :4], axis=0, return_index=True)[1]]  # areas may overlap
+        instances = merged(found[:, :4], found[:, 4], threshold)
+        return [Detection(box.intersection(bounds(pixels)), score) for box, score in instances]
 
     def score(self, crop: ImageSource) -> float:
         """Of one crop, resized to the window."""
@@ -73,12 +92,12 @@ class HogDetector:
     def score_map(self, level: Level) -> Array:
         return correlate(level.blocks, self.weights) + self.bias
 
-    def best_windows(self, level: Level, threshold: float, count: int) -> list[tuple[float, int, int]]:
-        """The score, row and column of each."""
+    def best_windows(self, level: Level, threshold: float, count: int) -> tuple[Array, Array, Array]:
+        """Their scores, rows and columns."""
         scores = self.score_map(level)
         above = np.flatnonzero(scores > threshold)
         above = above[np.argsort(-scores.flat[above])[:count]]
-        return [(float(scores.flat[at]), at // scores.shape[1], at % scores.shape[1]) for at in above.tolist()]
+        return scores.flat[above], above // scores.shape[1], above % scores.shape[1]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = {"window": asdict(self.window), "bias": self.bias, "weights": self.weights.ravel().tolist()}
@@ -105,14 +124,3 @@ class HogDetector:
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path}: not a HOG detector, or a damaged one") from error
         return cls(window, weights, bias)
-
-
-def _suppressed(detections: list[Detection]) -> list[Detection]:
-    """Without those that overlap a better one, or are a part or an enlargement of it."""
-    least = min((one.score for one in detections), default=0)
-    merits = [one.score - least + 1 for one in detections]
-    kept: list[Detection] = []
-    for one in (detections[index] for index in distinct_boxes([one.box for one in detections], merits, SAME_PLACE)):
-        if all(one.box.intersection(better.box).area < INSIDE * min(one.box.area, better.box.area) for better in kept):
-            kept.append(one)
-    return kept

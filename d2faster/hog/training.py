@@ -136,7 +136,7 @@ def _false_alarms(detector: HogDetector, scenes: Iterator[Path]) -> list[Array]:
 
     def hardest(level: Level) -> list[tuple[float, Array]]:
         found = detector.best_windows(level, heap[0][0] if len(heap) == MAX_HARD else HARD, MAX_HARD_PER_LEVEL)
-        return [(score, window.descriptor_at(level, row, column)) for score, row, column in found]
+        return [(float(score), window.descriptor_at(level, *place)) for score, *place in zip(*found, strict=True)]
 
     for path in scenes:
         for found in window.scan(load_image(path, "RGB"), MINING_STEP, True, hardest):

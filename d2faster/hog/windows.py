@@ -1,10 +1,11 @@
 """A detection window: its descriptor on a crop, and its places in an image's pyramid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 
 from d2faster.errors import D2FasterError
@@ -18,6 +19,7 @@ MAX_SIDE = 512
 MAX_LEVEL_PIXELS = 160_000_000
 BAND_PIXELS = 2_500_000  # a larger level is cut into bands, which bounds memory
 T = TypeVar("T")
+Size = tuple[int, int]
 
 
 class Level(NamedTuple):
@@ -58,32 +60,60 @@ class Window:
     def descriptor_at(self, level: Level, row: int, column: int) -> Array:
         return level.blocks[:, row : row + self.shape[1], column : column + self.shape[2]].flatten()
 
-    def box_at(self, level: Level, row: int, column: int) -> Box:
-        x, y = (self.settings.cell * at + level.origin[i] - self.inset[i] for i, at in enumerate((column, row)))
-        across, down = level.zoom
-        return Box.from_edges(x * across, y * down, (x + self.width) * across, (y + self.height) * down)
+    def boxes_at(self, level: Level, rows: Array, columns: Array) -> Array:
+        """N x 4: x, y, width and height in the image."""
+        corners = self.settings.cell * np.stack([columns, rows], axis=1) + level.origin - self.inset
+        return np.hstack(
+            [corners * level.zoom, np.tile(np.multiply((self.width, self.height), level.zoom), (len(rows), 1))]
+        )
 
     def scan(self, pixels: Array, step: float, padded: bool, visit: Callable[[Level], T]) -> list[T]:
         """Visit each level on all cores. When `padded`, a window may reach a cell beyond the image."""
+
+        def visit_bands(size: Size) -> list[T]:
+            return [visit(level) for level in self.levels(pixels, size, padded)]
+
+        return on_all_cores(visit_bands, self.sizes(pixels, step, padded))
+
+    def sizes(self, pixels: Array, step: float, padded: bool) -> list[Size]:
+        """Of the pyramid's levels."""
         if not 1.01 <= step <= 4:
             raise D2FasterError(f"step: expected a ratio from 1.01 to 4, not {step}")
         if pixels.shape[0] * pixels.shape[1] > MAX_LEVEL_PIXELS * self.scales[0] * self.scales[1]:
             raise D2FasterError(f"the pyramid would start at more than {MAX_LEVEL_PIXELS:,} pixels; raise min_height")
-        margin, sizes = self.settings.cell * padded, []
-        size = np.array(pixels.shape[1::-1]) / self.scales
-        while (size.round() + margin >= (self.width, self.height)).all():
+        size, sizes = np.array(pixels.shape[1::-1]) / self.scales, []
+        while (size.round() + self.settings.cell * padded >= (self.width, self.height)).all():
             sizes.append((round(size[0]), round(size[1])))
             size /= step
+        return sizes
 
-        def visit_bands(size: tuple[int, int]) -> list[T]:
-            level, cell = extend_edges(resize(pixels, size), margin + 1), self.settings.cell
-            zoom, reach = (pixels.shape[1] / size[0], len(pixels) / size[1]), self.height // cell * cell + 2
-            rows = cell * max(self.height // cell, BAND_PIXELS // (cell * size[0]))
-            bands = ((top, level[top : top + rows + reach - cell]) for top in range(0, len(level) - reach + 1, rows))
-            return [visit(Level(block_map(band, self.settings), zoom, (-margin, top - margin))) for top, band in bands]
+    def levels(self, pixels: Array, size: Size, padded: bool, near: Array | None = None) -> Iterator[Level]:
+        """The parts of one level: all of it, or what its windows need around the centres of some boxes."""
+        cell, margin = self.settings.cell, self.settings.cell * padded
+        level, zoom = extend_edges(resize(pixels, size), margin + 1), (pixels.shape[1] / size[0], len(pixels) / size[1])
+        whole = Box(0, 0, (level.shape[1] - 2) // cell, (len(level) - 2) // cell)
+        centers = None if near is None else ((near[:, :2] + near[:, 2:] / 2) / zoom + margin) / cell
+        for area in [whole] if centers is None else self._around(centers, whole):
+            reach = self.height // cell
+            rows = max(reach, BAND_PIXELS // (cell * cell * area.width))
+            for top in range(area.y, area.bottom - reach + 1, rows):
+                bottom = min(top + rows + reach - 1, area.bottom)
+                band = level[cell * top : cell * bottom + 2, cell * area.x : cell * area.right + 2]
+                yield Level(block_map(band, self.settings), zoom, (cell * area.x - margin, cell * top - margin))
 
-        with single_threaded_blas(), ThreadPoolExecutor(worker_count()) as pool:
-            return [result for results in pool.map(visit_bands, sizes) for result in results]
+    def _around(self, centers: Array, whole: Box) -> list[Box]:
+        """Areas of cells that hold every window within a cell of these centres."""
+        size = self.width // self.settings.cell + 2, self.height // self.settings.cell + 2
+        covered = np.zeros((whole.height, whole.width), np.uint8)
+        for center in np.unique(np.rint(centers - np.divide(size, 2)), axis=0) + np.divide(size, 2):
+            Box.window(center.tolist(), size, covered).crop(covered)[:] = 1
+        areas = [Box(*row[:4]) for row in cv2.connectedComponentsWithStats(covered)[2][1:].tolist()]
+        return areas if sum(area.area for area in areas) < whole.area else [whole]
+
+
+def on_all_cores(work: Callable[[Any], list[T]], tasks: Iterable[Any]) -> list[T]:
+    with single_threaded_blas(), ThreadPoolExecutor(worker_count()) as pool:
+        return [result for results in pool.map(work, tasks) for result in results]
 
 
 def correlate(blocks: Array, weights: Array) -> Array:
