@@ -9,6 +9,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from d2faster.models.header import COLOR_VERIFIER, CROP_PLANES, QUALITIES, ROLE, SLIP, SURROUNDINGS
 from d2faster.networks.layers import EdgeStem
+from d2faster.networks.residual import RESIDUAL_PLANES, residual_planes
 from d2faster.networks.verifier import Verifier
 
 NO_DIFFERENCE = -30.0  # log-odds for cells of padding
@@ -23,11 +24,12 @@ def _convs(*layers: tuple[int, int, int, int, int]) -> nn.Sequential:
 
 
 class SamenessNet(nn.Module):
-    """Maps crops (B x CROP_PLANES x H x W, 0..1, of even size) and their surroundings (B x SURROUNDINGS) to
+    """Maps crops (B x CROP_PLANES x H x W, 0..1, in whole cells) and their surroundings (B x SURROUNDINGS) to
     log-odds of a difference in content (B x H/4 x W/4), and log-odds of the QUALITIES (B x 7).
 
-    A Siamese branch compares shapes whatever their colours, and a narrow one compares colours. What they find in one
-    place is read in the light of the whole crop, since only that tells scenery and things on top from content.
+    A Siamese branch compares shapes whatever their colours, a narrow one compares colours, and another the very
+    pixels. What they find in one place is read in the light of the whole crop, since only that tells scenery and
+    things on top from content.
     """
 
     architecture = COLOR_VERIFIER
@@ -41,7 +43,8 @@ class SamenessNet(nn.Module):
         self.describe = _convs((32, 48, 3, 2, 1), (48, 48, 3, 1, 1))
         self.compare = _convs((96, 64, 1, 1, 1), (64, 48, 3, 1, 1), (48, 32, 3, 1, 2))
         self.compare_colors = _convs((16, 32, 3, 2, 1), (32, 32, 3, 1, 1))
-        self.join = _convs((32 + 48 + 32, 48, 1, 1, 1))
+        self.compare_pixels = _convs((RESIDUAL_PLANES, 32, 7, 4, 1), (32, 32, 3, 1, 1))
+        self.join = _convs((32 + 48 + 32 + 32, 48, 1, 1, 1))
         self.widen = _convs((48, 48, 3, 2, 1), (48, 48, 3, 1, 2), (48, 48, 3, 1, 3))
         self.overview = nn.Sequential(nn.Linear(2 * 48 + SURROUNDINGS, 96), nn.ReLU())
         self.inform = nn.Linear(96, 48)
@@ -77,7 +80,10 @@ class SamenessNet(nn.Module):
         change = first - second
         shapes = self.compare(torch.cat([change.abs(), first + second], dim=1))
         colors = self.compare_colors(_color_planes(opponent, crops[:, ROLE:]))
-        cells = self.join(torch.cat([shapes, change, colors.to(shapes.dtype)], dim=1))
+        compared = (6 * crops[:, ROLE : ROLE + 1] - 5).clamp(min=0)
+        residual = residual_planes(opponent[:, 0:1].contiguous(), opponent[:, 3:4].contiguous(), compared.contiguous())
+        pixels = self.compare_pixels(residual.contiguous(memory_format=torch.channels_last))
+        cells = self.join(torch.cat([shapes, change, colors.to(shapes.dtype), pixels], dim=1))
 
         shown = (6 * crops[:, ROLE : ROLE + 1, ::4, ::4]).clamp(max=1)
         wide = self.widen(cells)

@@ -1,21 +1,19 @@
 """Changes to one shape between two captures, and what each means for the question "is it the same?"."""
 
 from dataclasses import replace
-from functools import cache
 from random import Random
 from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 
-from d2faster.geometry import Array
 from d2faster.synthetic.assets import Assets
-from d2faster.synthetic.fonts import MASTER_SIZE, Font
+from d2faster.synthetic.glyph_twins import close_twins, similar_glyph
 from d2faster.synthetic.marks import near_twin, run_on
 from d2faster.synthetic.page import Bar, Icon, Picture, Shape, Sprite, Text
 from d2faster.synthetic.richer_layouts import KEYS
 from d2faster.synthetic.sprites import SpriteLook, draw_sprite
-from d2faster.synthetic.wording import ALPHABETS, SQUARE_SCRIPTS, look_alike, random_label
+from d2faster.synthetic.wording import SQUARE_SCRIPTS, look_alike, random_label
 
 Meaning = Literal[
     "look-alike",  # another thing, though much like it
@@ -28,7 +26,6 @@ Meaning = Literal[
 ]
 MIN_VISIBLE_CHANGE = 0.09  # of a sprite's area
 MIN_AMOUNT_CHANGE = 0.09
-NEAREST_GLYPHS = 6
 
 
 class Edit(NamedTuple):
@@ -66,40 +63,23 @@ def _text_edit(rng: Random, text: Text, assets: Assets) -> Edit | None:
     meaning: Meaning = "look-alike"
     if len(label) == 1 and label in KEYS:
         other: str | None = rng.choice(KEYS.replace(label, ""))
-    elif kind < 0.17:
+    elif kind < 0.13:
         before, after = run_on(rng, label, text.script)
         other, meaning = before + label + after, "run-on"
         if not (label[0] if before else label[-1]).isalnum():
             return None
-    elif kind < 0.3:
+    elif kind < 0.23:
         word = random_label(rng, text.script, assets.words, 1)[:5]
         other, meaning = rng.choice([f"{label} {word}", f"{word} {label}"]), "phrase"
-    elif text.script in SQUARE_SCRIPTS and kind < (0.7 if text.script == "chinese" else 0.45):
-        at = rng.randrange(len(label))
-        other = label[:at] + _similar_glyph(rng, label[at], text.script, assets) + label[at + 1 :]
+    elif text.script in SQUARE_SCRIPTS and kind < (0.9 if text.script == "chinese" else 0.45):
+        close = [at for at, character in enumerate(label) if character in close_twins(text.script, assets)]
+        at = rng.choice(close or range(len(label)))
+        other = label[:at] + similar_glyph(rng, label[at], text.script, assets) + label[at + 1 :]
     else:
-        other = (near_twin(rng, label, text.script) if kind < 0.74 else None) or look_alike(rng, label, text.script)
+        other = (near_twin(rng, label, text.script) if kind < 0.8 else None) or look_alike(rng, label, text.script)
     if not other or other.lower() == label.lower() or not text.font.characters.issuperset(other):
         return None
     return Edit(replace(text, label=other), meaning)
-
-
-def _similar_glyph(rng: Random, character: str, script: str, assets: Assets) -> str:
-    characters, shapes = _glyph_shapes(script, assets.fonts[script][0])
-    if character not in characters:
-        return character
-    nearest = np.argsort(-(shapes @ shapes[characters.index(character)]))[1 : NEAREST_GLYPHS + 1]
-    return characters[nearest[min(rng.randrange(NEAREST_GLYPHS), rng.randrange(NEAREST_GLYPHS))]]
-
-
-@cache
-def _glyph_shapes(script: str, font: Font) -> tuple[str, Array]:
-    """A script's characters, and a unit vector of each one's blurred look. Kana that have a twin are left out."""
-    characters = "".join(sorted(set(ALPHABETS[script]) - set("へべぺヘベペりリカ力エ工ロ口ニ二タ夕ト卜ハ八一")))
-    masks = [font.glyph(character, MASTER_SIZE // 2).mask for character in characters]
-    shapes = np.stack([cv2.resize(cv2.blur(mask, (3, 3)), (12, 12)).ravel() for mask in masks]).astype(np.float32)
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    return characters, shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-6)
 
 
 def _sprite_edit(rng: Random, sprite: Sprite, assets: Assets) -> Edit | None:

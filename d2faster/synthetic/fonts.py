@@ -49,8 +49,8 @@ class Font:
             return 0.62
         return -(self.glyph("x", MASTER_SIZE).top + self.glyph("H", MASTER_SIZE).top) / (2 * MASTER_SIZE)
 
-    def glyph(self, character: str, size: int) -> Glyph:
-        return _glyph(self.path, character, size)
+    def glyph(self, character: str, size: int, aliased: bool = False) -> Glyph:
+        return _glyph(self.path, character, size, "1" if aliased else "L")
 
     def centers(self, text: str, size: int) -> tuple[list[float], float]:
         """The middle of each character, and the width of all, in ems."""
@@ -61,7 +61,7 @@ class Font:
             pen += advance
         return centers, pen
 
-    def line(self, text: str, size: int, centers: list[float], like: str = "") -> Array:
+    def line(self, text: str, size: int, centers: list[float], like: str = "", aliased: bool = False) -> Array:
         """Draw characters at these places. The mask starts one em before the line does.
 
         One that replaces a character of `like` is made about as wide as that, as alignment would make it.
@@ -69,7 +69,7 @@ class Font:
         mask = np.zeros((round(LINE_HEIGHT * size), round((max(centers) + 2.5) * size)), np.uint8)
         baseline = round(BASELINE * size)
         for character, center, replaced in zip(text, centers, like + text[len(like) :], strict=False):
-            glyph = self.glyph(character, size)
+            glyph = self.glyph(character, size, aliased)
             if replaced != character and glyph.advance:
                 glyph = glyph.widened(min(max(self.glyph(replaced, size).advance / glyph.advance, 0.6), 1.6) ** 0.85)
             x = max(0, round((center + 1) * size - glyph.advance / 2) + glyph.left)
@@ -89,9 +89,9 @@ def _face(path: Path | None, size: int) -> ImageFont.FreeTypeFont:
 
 
 @lru_cache(maxsize=200_000)
-def _glyph(path: Path | None, character: str, size: int) -> Glyph:
+def _glyph(path: Path | None, character: str, size: int, mode: str) -> Glyph:
     face = _face(path, size)
-    left, top, right, bottom = map(int, face.getbbox(character, anchor="ls"))
-    image = Image.new("L", (max(1, right - left), max(1, bottom - top)))
+    left, top, right, bottom = map(int, face.getbbox(character, mode, anchor="ls"))
+    image = Image.new(mode, (max(1, right - left), max(1, bottom - top)))
     ImageDraw.Draw(image).text((-left, -top), character, 255, face, anchor="ls")
-    return Glyph(np.asarray(image), left, top, face.getlength(character))
+    return Glyph(np.asarray(image.convert("L")), left, top, face.getlength(character))

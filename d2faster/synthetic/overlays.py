@@ -124,7 +124,7 @@ def passing_sprite(rng: Random, box: Box, density: float, assets: Assets) -> Ove
 def caret(rng: Random, text: Box, density: float, color: tuple[int, int, int]) -> Overlay:
     """Before or after a field's text."""
     width, tall = max(1, round(density * rng.choice([1, 1, 1, 2]))), text.padded(round(rng.uniform(0, 2) * density))
-    x = text.x - rng.choice([0, width]) if rng.random() < 0.65 else text.right
+    x = text.x - rng.choice([0, width, 2 * width]) if rng.random() < 0.65 else text.right
     return Overlay(Image.new("RGBA", (width, tall.height), color), x, tall.y)
 
 

@@ -100,6 +100,7 @@ class Bar:
     radius: float = 0
     border: str | None = None
     knob: bool = False
+    track: str = "line"
 
 
 Shape = Text | Icon | Picture | Panel | Sprite | Bar

@@ -96,7 +96,8 @@ class _Painter:
         else:
             centers, width = _spaced(font, text.label, size, text.tracking)
             across, width = drawn_em, width * drawn_em
-        mask = font.line(text.label, size, centers, (text.original or "") if self.device.keep_places else "")
+        like = (text.original or "") if self.device.keep_places else ""
+        mask = font.line(text.label, size, centers, like, aliased=self.device.aliased and hinted)
         baseline = round(BASELINE * size)
         if self.device.restyled and rng.random() < 0.05:  # the underline of a link or an access key
             length = size // 2 if rng.random() < 0.5 else round(width / across * size)
@@ -111,8 +112,6 @@ class _Painter:
         if text.outline:
             reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size // 7 | 1,) * 2)
             self._stamp(cv2.dilate(mask, reach), x, y, across / size, drawn_em / size, text.outline)
-        if self.device.aliased and hinted:
-            mask = np.uint8(255) * (mask > 100)
         self._stamp(mask, x, y, across / size, drawn_em / size, color)
         return box
 
@@ -160,7 +159,7 @@ class _Painter:
         if bar.border:
             track = track.padded(width := max(1, round(self.density)))
             self._fill(theme[bar.border], track, _rounded(track, bar.radius * self.density + width))
-        for color, box in (("line", self._box(left, top, right, bottom)), (bar.color, filled)):
+        for color, box in ((bar.track, self._box(left, top, right, bottom)), (bar.color, filled)):
             if box.area:
                 self._fill(theme[color], box, _rounded(box, bar.radius * self.density))
         if not bar.knob:

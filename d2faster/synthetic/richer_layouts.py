@@ -6,8 +6,9 @@ from random import Random
 
 from d2faster.synthetic.assets import Assets
 from d2faster.synthetic.chance import log_uniform
+from d2faster.synthetic.glyph_twins import close_twins
 from d2faster.synthetic.layout import Column, random_page, text_width
-from d2faster.synthetic.marks import VOICED, amount
+from d2faster.synthetic.marks import LIGATURES, VOICED, amount
 from d2faster.synthetic.page import Bar, Guide, Icon, Page, Panel, Picture, Scenery, Shape, Sprite, Text
 from d2faster.synthetic.sprites import SpriteLook
 from d2faster.synthetic.wording import ALPHABETS, SQUARE_SCRIPTS
@@ -19,8 +20,10 @@ def any_page(rng: Random, assets: Assets, width: float, height: float) -> Page:
     kind = rng.random()
     if kind < 0.08:
         return _board(rng, assets, width, height)
-    page = random_page(rng, assets, width, height, GameColumn if kind < 0.36 else DashboardColumn)
-    return replace(page, scenery=Scenery(rng.getrandbits(32))) if kind < 0.36 else page
+    if kind < 0.28:
+        page = random_page(rng, assets, width, height, GameColumn)
+        return replace(page, scenery=Scenery(rng.getrandbits(32)))
+    return random_page(rng, assets, width, height, WordColumn if kind < 0.5 else DashboardColumn)
 
 
 class DashboardColumn(Column):
@@ -81,10 +84,15 @@ class DashboardColumn(Column):
         rng, scripts = self.rng, [script for script in SQUARE_SCRIPTS if script in self.assets.fonts]
         if not scripts:
             return self.labels()
-        self.script = rng.choice(scripts)
+        (self.script,) = rng.choices(scripts, [1 if script == "korean" else 2.5 for script in scripts])
         self.font = rng.choice(self.assets.fonts[self.script])
         labels = ["".join(rng.choices(ALPHABETS[self.script], k=rng.randint(2, 3))) for _ in range(3)]
-        if self.script == "japanese":
+        if self.script == "chinese" or rng.random() < 0.2:
+            close = close_twins(self.script, self.assets)
+            labels = [
+                rng.choice([label, rng.choice(close) + label[1:], label[:-1] + rng.choice(close)]) for label in labels
+            ]
+        elif self.script == "japanese":
             labels = [
                 rng.choice([label, rng.choice(VOICED) + label[1:], label[:-1] + rng.choice(VOICED)]) for label in labels
             ]
@@ -118,14 +126,32 @@ class DashboardColumn(Column):
         return height
 
     def bar(self) -> float:
-        rng, captioned, knob = self.rng, self.rng.random() < 0.5, self.rng.random() < 0.2
+        rng, captioned, knob = self.rng, self.rng.random() < 0.3, self.rng.random() < 0.2
         height, above = rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24), 1.7 * self.size * captioned
         right = rng.choice([self.right.moved(-8), self.left.moved(rng.uniform(70, self.width - 8))])
-        filled = rng.choice([1, rng.uniform(0.08, 0.95), rng.uniform(0.08, 0.95)])
-        style = f"accent{rng.randrange(3)}", rng.choice([0, 2, height / 2]), rng.choice([None, "faint"]), knob
+        filled, border = rng.choice([1, rng.uniform(0.08, 0.95)]), rng.choice([None, "faint", "muted"])
+        track = rng.choice(["line", "surface", "background"] if border else ["line", "faint"])
+        style = f"accent{rng.randrange(3)}", rng.choice([0, 2, height / 2]), border, knob, track
         caption = [self.text(self.left.moved(8), self.top + 0.7 * self.size, 60)] if captioned else []
         self.page.add("bar", *caption, Bar(self.left.moved(8), right, self.top + above + 12, height, filled, *style))
         return above + 24
+
+
+class WordColumn(DashboardColumn):
+    """Short labels alone. Their near twins are the hardest to tell, and their crops the cheapest to learn from."""
+
+    def blocks(self) -> dict[Callable[[], float], float]:
+        return {self.short_words: 5, self.joined_words: 2.5, self.labels: 0.5, self.amounts: 0.5}
+
+    def joined_words(self) -> float:
+        """With letters that run together into the look of others."""
+        rng, self.script = self.rng, "latin"
+        self.font, labels = rng.choice(self.assets.fonts["latin"]), []
+        for _ in range(3):
+            word, letters = rng.choice(self.assets.words)[:6], rng.choice(rng.choice([LIGATURES[0], *LIGATURES]))
+            at = rng.randint(1, len(word))
+            labels.append(rng.choice([str.lower, str.capitalize])(word[:at] + letters + word[at:]))
+        return self._line(labels, 1.8)
 
 
 class GameColumn(Column):
@@ -181,7 +207,7 @@ def _board(rng: Random, assets: Assets, width: float, height: float) -> Page:
     """A few kinds of piece on squares, so close together that a crop of one shows its neighbours."""
     tile = log_uniform(rng, 36, 64)
     page, share = Page(height, scenery=Scenery(rng.getrandbits(32), tile)), rng.uniform(0.7, 1)
-    kind = rng.choice(["figure", "figure", "ball", "gem", "brick", None])
+    kind = rng.choice(["figure", "figure", "figure", "figure", "ball", "gem", "brick", None])
     families = [SpriteLook.random(rng, assets.art, kind) for _ in range(8)]
     for row in range(int(height // tile)):
         for column in range(int(width // tile)):

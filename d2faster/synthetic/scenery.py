@@ -61,7 +61,7 @@ def _writing(rng: Random, assets: Assets) -> Array:
 def _board(rng: Random) -> Array:
     """Two by two squares, chequered or ruled."""
     noise = array_rng(rng)
-    first = noise.integers(20, 245) + noise.normal(0, 25, 3)
+    first = rng.choice([rng.uniform(20, 245), rng.uniform(200, 245)]) + noise.normal(0, 20, 3)
     second = first + rng.choice([0, 12, -25, -90, 80]) + rng.choice([0, 20]) * noise.normal(0, 1, 3)
     squares = np.array([[first, second], [second, first]]).clip(0, 255).astype(np.uint8)
     board = squares.repeat(64, axis=0).repeat(64, axis=1)

@@ -72,6 +72,8 @@ class Scene:
         if rng.random() < 0.25:
             device = replace(device, density=first.density, hinting=first.hinting)
         restyled = not game and rng.random() < 0.2
+        if rng.random() < 0.06:
+            device = replace(device, density=device.density if game else 1, hinting=True, aliased=True)
         return replace(
             device,
             theme=device.theme | kept,
@@ -79,7 +81,6 @@ class Scene:
             other_fonts=rng.random() < 0.15,
             restyled=restyled,
             redrawn=restyled and rng.random() < 0.5,
-            aliased=rng.random() < 0.08,
         )
 
     def _capture(self) -> tuple[Array, Array]:
@@ -104,7 +105,7 @@ class Scene:
         sample, moved = self.pixels[::8, ::8].reshape(-1, 3), self.source.shot.selection_colors
         if self.theme != "same" or self.dialog or self.rng.random() < 0.15:
             return sample
-        count = round(len(sample) * self.rng.uniform(0.004, 0.04))
+        count = round(len(sample) * self.rng.uniform(0.003, 0.04))
         return np.concatenate([sample, np.array(moved, np.uint8).reshape(-1, 3).repeat(count, axis=0)])
 
     def on_screen(self, box: Box) -> Box:

@@ -20,6 +20,7 @@ from d2faster.synthetic.richer_layouts import any_page
 
 PAGE_SIZE = 340, 420  # dp
 MIN_CONTRAST = 36  # grey levels; a fainter label could not be cropped or seen
+MIN_TRACK_CONTRAST = 12
 HIDING, TOUCHING = 0.6, 0.2  # opacities of something on top
 STATE_SHARES = {"disable": 2, "fade": 1, "shade": 1, "select": 3.5, "ring": 1, "underline": 1}
 
@@ -53,14 +54,18 @@ class Shot:
         return float(np.count_nonzero(part > opacity) / max(1, part.size))
 
     def is_legible(self, widget: Widget) -> bool:
+        theme, shapes = self.device.theme, (self.page.shapes[index] for index in widget.shapes)
+        tracks = (theme[shape.border or shape.track] for shape in shapes if isinstance(shape, Bar))
+        if any(np.abs(np.subtract(track, theme["background"])).max() < MIN_TRACK_CONTRAST for track in tracks):
+            return False
         inked = (index for index in widget.shapes if isinstance(self.page.shapes[index], Text | Icon))
         boxes = (self.boxes[index].intersection(self.bounds) for index in inked)
         return all(box.area <= 1 or np.ptp(to_grey(box.crop(self.pixels))) >= MIN_CONTRAST for box in boxes)
 
-    def change_state(self, rng: Random, widget: Widget) -> None:
+    def change_state(self, rng: Random, widget: Widget, kind: str | None = None) -> None:
         box, shapes = self.box(widget), [self.page.shapes[index] for index in widget.shapes]
         if box.intersection(self.bounds) == box and not any(isinstance(shape, Bar) for shape in shapes):
-            kind = rng.choices(list(STATE_SHARES), list(STATE_SHARES.values()))[0]
+            kind = kind or rng.choices(list(STATE_SHARES), list(STATE_SHARES.values()))[0]
             if state := self._draw_state(rng, kind, widget, shapes):
                 self.states.update(dict.fromkeys(widget.shapes, state))
 
@@ -79,7 +84,7 @@ class Shot:
             states.shade(rng, self.pixels, area)
             return "shaded"
         if kind == "select" and plain and not pictured:
-            bar = Box(area.x - 20, area.y, area.width + 40, area.height) if not framed and rng.random() < 0.3 else area
+            bar = Box(area.x - 20, area.y, area.width + 40, area.height) if not framed and rng.random() < 0.4 else area
             self.selection_colors.append(states.select(rng, self.pixels, bar, theme["accent0"]))
             return "selected"
         if kind == "underline" and len(shapes) == 1 and isinstance(shapes[0], Text):
@@ -126,10 +131,12 @@ class Source:
         self.controls = [one for one in self.page.widgets if len(one.shapes) > 1 or one.shapes[0] not in children]
         for widget in self.controls:
             kind = rng.random()
-            if widget.kind == "input" and kind < 0.3:
+            if widget.kind == "input" and kind < 0.45:
                 shot.show_caret(rng, widget)
             elif kind < 0.14:
                 shot.change_state(rng, widget)
+            elif kind > 0.93 and widget.kind in ("text", "row"):
+                shot.change_state(rng, widget, "select")
             elif kind < 0.17 and widget.kind in ("sprite", "tile", "icon", "picture", "button"):
                 shot.lay(overlays.badge(rng, shot.box(widget), shot.device.density, assets))
         self.pixels = captured(rng, shot.pixels, shot.device.density, clean=0.55)

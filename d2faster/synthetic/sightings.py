@@ -76,6 +76,12 @@ def _may_be(part: Shape, other: Shape, scene: Scene) -> bool:
     return isinstance(part, Bar) and isinstance(other, Bar)
 
 
+def _laid(before: Box, after: Box, share: float, across: float, down: float) -> Array:
+    """Scales, and brings together the points at this share of two boxes' widths."""
+    start, end = (np.array([box.x + share * box.width, box.y + box.height / 2]) - 0.5 for box in (before, after))
+    return translation(*end) @ np.diag([across, down, 1]) @ translation(*-start)
+
+
 class _Seen:
     """One widget, in the two shots' own pixels."""
 
@@ -96,10 +102,11 @@ class _Seen:
         widening = 1.0
         if self.single and isinstance(shapes[index], Text):
             widening = np.clip(after.width / (self.ratio * max(1, before.width)), 0.85, 1.18) ** rng.random()
-        start, end = (np.array([box.x + share * box.width, box.y + box.height / 2]) - 0.5 for box in (before, after))
-        return (
-            translation(*end) @ np.diag([self.ratio * widening, self.ratio * widening**0.5, 1]) @ translation(*-start)
-        )
+        old, new = shapes[index], self.second.page.shapes[index]
+        if self.single and isinstance(old, Bar) and isinstance(new, Bar) and old.amount == 1 and new.amount > 0.35:
+            after = after._replace(width=round(after.width * new.amount))  # the fill alone looks like a full bar
+            return _laid(before, after, 0.5, after.width / before.width, self.ratio)
+        return _laid(before, after, share, self.ratio * widening, self.ratio * widening**0.5)
 
     def truth(self) -> tuple[Truth, Box | None]:
         """And where it differs."""

@@ -21,6 +21,7 @@ SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
 WHITE, BLACK = len(HUES), len(HUES) + 1
 KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 1.6, "spinner": 1.5}
+CHESSMEN = "♔♕♖♗♘♙"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 
 
@@ -56,6 +57,8 @@ class SpriteLook(NamedTuple):
 def draw_sprite(look: SpriteLook, art: Art, icon_sets: list[IconSet], fonts: list[Font]) -> Image.Image:
     """RGBA."""
     rng = Random(look.seed)
+    if look.kind == "figure" and rng.random() < 0.4:
+        fonts = [font for font in fonts if font.characters.issuperset(CHESSMEN)] or fonts
     return _sprite(look, art, rng.choice(icon_sets), rng.choice(fonts))
 
 
@@ -97,6 +100,12 @@ def bent(pixels: Array, moves: Array) -> Array:
     return cv2.remap(pixels, map_x, map_y, cv2.INTER_LINEAR)
 
 
+def _filled(shape: Array) -> Array:
+    """A smooth mask of all that lies within a shape's outline."""
+    contours = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    return cv2.blur(cv2.drawContours(np.zeros(shape.shape, np.float32), contours, -1, (1,), -1), (2, 2))
+
+
 class _Piece:
     """Layers of colour through masks. Its design follows from the seed alone, so relatives differ in one thing."""
 
@@ -108,7 +117,7 @@ class _Piece:
         if look.color < WHITE:
             self.color = np.array(colorsys.hsv_to_rgb((HUES[look.color] + turn) / 360 % 1, saturation, value))
         else:
-            self.color = np.full(3, 0.75 + value / 4 if look.color == WHITE else 0.3 * (1.05 - saturation))
+            self.color = np.full(3, 0.75 + value / 4 if look.color == WHITE else 0.8 * (1.05 - saturation))
 
     def draw(self) -> Array:
         drawing: Callable[[], None] = getattr(self, self.look.kind)
@@ -204,18 +213,32 @@ class _Piece:
 
     def figure(self) -> None:
         """A chessman: its two sides are each other's opposite."""
-        lines = self.stamp(self.symbol(self.look.variant), 0.88)
-        # A base and closed gaps keep it from being a line symbol, whose colour would be free.
-        shape = cv2.morphologyEx((lines > 0.5).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
-        shape[(np.abs(self.ys - 0.45) < 0.4) & (np.abs(self.xs) < 0.1 + 0.7 * self.ys**2)] = 1
-        contours = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-        solid = cv2.blur(cv2.drawContours(np.zeros_like(lines), contours, -1, (1,), -1), (2, 2))
-        reach = self.rng.choice([5, 7, 9])
+        if self.font.characters.issuperset(CHESSMEN) or self.rng.random() < 0.35:
+            lines, solid = self._chessman()
+        else:
+            symbol = self.stamp(self.symbol(self.look.variant), 0.88)
+            # A base and closed gaps keep it from being a line symbol, whose colour would be free.
+            shape = cv2.morphologyEx((symbol > 0.5).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
+            shape[(np.abs(self.ys - 0.45) < 0.4) & (np.abs(self.xs) < 0.1 + 0.7 * self.ys**2)] = 1
+            width = self.rng.choice([2, 3, 4])
+            lines, solid = cv2.morphologyEx(symbol, cv2.MORPH_GRADIENT, np.ones((width, width))), _filled(shape)
+        reach = self.rng.choice([3, 5, 7, 9])
         outline = cv2.dilate(solid, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
-        dark, light_rim = self.look.color == BLACK, self.rng.random() < 0.3
-        self.lay(outline, 0.9 if dark and light_rim else 0.05)
+        dark, light_rim, light_lines = self.look.color == BLACK, self.rng.random() < 0.2, self.rng.random() < 0.4
+        self.lay(outline, 0.9 if dark and light_rim else 0.03)
         self.lay(solid, self.color)
-        self.lay(cv2.morphologyEx(lines, cv2.MORPH_GRADIENT, np.ones((2, 2))) * (solid > 0.99), 0.85 if dark else 0.05)
+        self.lay(lines * (solid > 0.99), 0.85 if dark and light_lines else 0.03)
+
+    def _chessman(self) -> tuple[Array, Array]:
+        """Its lines, and all that they enclose. Without a font that has chessmen, it is turned as on a lathe."""
+        if self.font.characters.issuperset(CHESSMEN):
+            lines = self.stamp(self.lettering(CHESSMEN[(self.rng.randrange(6) + self.look.variant) % 6]), 0.88)
+            return lines, _filled(cv2.morphologyEx((lines > 0.3).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3))))
+        rng = Random(self.look.seed + self.look.variant)
+        radii = [0, *(rng.uniform(0.1, 0.5) for _ in range(5)), 0.6, 0.65]
+        shape = (np.abs(self.xs) < np.interp(self.ys, np.linspace(-0.85, 0.85, 8), radii)) & (self.ys < 0.85)
+        rings = sum(self.within(np.abs(self.ys - rng.uniform(-0.4, 0.7)) - 0.025) for _ in range(rng.randrange(4)))
+        return np.minimum(rings + np.zeros_like(self.xs), 1), _filled(shape.astype(np.uint8))
 
     def card(self) -> None:
         """An odd variant has the next rank, and an even one another suit."""

@@ -45,7 +45,7 @@ def select(rng: Random, screen: Array, box: Box, accent: tuple[int, int, int]) -
     part = box.intersection(bounds(screen)).crop(screen)
     ground = np.median(part.reshape(-1, 3), axis=0)
     inverse = np.full(3, rng.uniform(110, 255) if ground.mean() < 110 else rng.uniform(0, 90))
-    chosen = np.array(accent, float) if rng.random() < 0.55 and np.abs(accent - ground).max() > 60 else inverse
+    chosen = np.array(accent, float) if rng.random() < 0.45 and np.abs(accent - ground).max() > 60 else inverse
     ink = 255 if chosen @ np.array([0.299, 0.587, 0.114]) < 145 else 0
     part[:] = chosen + _inkiness(part, ground) * (ink - chosen)
     return tuple(chosen.astype(int).tolist())

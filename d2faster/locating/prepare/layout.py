@@ -21,6 +21,7 @@ HOLE_REACH = 13  # pixels
 KNOT_WIDTH = 3  # cells
 MIN_BANDED_WIDTH = 30  # cells; the strokes of an icon must not slide against each other
 MIN_BAND_WEIGHT = 14
+MIN_FRAME_HEIGHT = 0.6  # of the template's
 FRAME_WEIGHT = 0.1  # a plain upright line scores nothing, yet it marks where a button ends
 
 
@@ -83,12 +84,19 @@ def _bands(weights: Array) -> list[Band]:
     cuts = [0]
     if width >= MIN_BANDED_WIDTH:
         content = np.flatnonzero(weights.max(axis=1) > 0.45)
-        above = np.cumsum((weights * (weights > 0.45)).sum(axis=1))
+        above = np.cumsum((weights * (weights > 0.45) * ~_frame_sides(weights)).sum(axis=1))
         for upper, lower in pairwise(content.tolist()):
             own = above[upper] - (above[cuts[-1] - 1] if cuts[-1] else 0)
             if lower > upper + 1 and min(own, above[-1] - above[upper]) >= MIN_BAND_WEIGHT:
                 cuts.append((upper + lower + 1) // 2)
     return [_band(weights, slice(top, bottom)) for top, bottom in pairwise([*cuts, height])]
+
+
+def _frame_sides(weights: Array) -> Array:
+    """Ink that runs nearly from top to bottom. A button's corners are no band, or they would slide off to the next."""
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((weights > 0).view(np.uint8))
+    widths, heights = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
+    return ((heights >= MIN_FRAME_HEIGHT * len(weights)) & (2 * widths <= heights + 4))[parts]
 
 
 def _band(weights: Array, rows: slice) -> Band:

@@ -9,7 +9,16 @@ from d2faster.geometry import Array, Box, translation
 from d2faster.images import to_grey
 from d2faster.locating.align.bending import Alignment
 from d2faster.locating.prepare.frame import Frame
-from d2faster.models.header import COMPARED_ROLE, CONTEXT_ROLE, CROP_PLANES, IGNORED_ROLE, ROLE, SLIP, STRETCH
+from d2faster.models.header import (
+    COMPARED_ROLE,
+    CONTEXT_ROLE,
+    CROP_PLANES,
+    IGNORED_ROLE,
+    ROLE,
+    SLIP,
+    STRETCH,
+    VERIFIER_STRIDE,
+)
 from d2faster.resampling import isolate
 
 MARGIN = 16, 8  # pixels of screen beside and above the template's place, in which its text may run on
@@ -44,7 +53,7 @@ def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
     Blank columns are mostly left out, so it is the *slip* from an even stretch that tells a bar's amount.
     """
     (height, width), (left, top) = aligned.template.shape, MARGIN
-    right, bottom = left + width % 2, top + height % 2  # even sizes halve exactly
+    right, bottom = left + -width % VERIFIER_STRIDE, top + -height % VERIFIER_STRIDE  # whole cells
     size = left + width + right, top + height + bottom
     screen = frame.rectified(aligned.from_crop @ translation(-left, -top), size)
     map_x = aligned.bending[0]
@@ -69,14 +78,14 @@ def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
 def telling_columns(images: list[Array], margins: tuple[int, int] = (0, 0)) -> Array:
     """All but the middle of stretches where no image changes along x. Most of a row is such.
 
-    Margins are kept whole, and counted in. The number left out is even.
+    Margins are kept whole, and counted in. Whole cells are left out.
     """
     steps = (cv2.absdiff(image[:, 2:], image[:, :-2]).max(axis=0) for image in images)
     inked = np.maximum.reduce([step if step.ndim == 1 else step[:, :3].max(axis=1) for step in steps]) > MIN_STEP
     inked = np.concatenate([np.ones(margins[0] + 1), inked, np.ones(margins[1] + 1)])
     kept = np.convolve(inked, np.ones(2 * BLANK_COLUMNS + 1))[BLANK_COLUMNS:-BLANK_COLUMNS] > 0
-    if np.count_nonzero(~kept) % 2:
-        kept[kept.argmin()] = True
+    blank = np.flatnonzero(~kept)
+    kept[blank[: len(blank) % VERIFIER_STRIDE]] = True
     return np.flatnonzero(kept)
 
 
@@ -85,9 +94,9 @@ def surroundings(crops: Crops, colors: Array) -> Array:
     inner = crops.inner.crop(crops.planes)[::3, ::3, :6].reshape(-1, 6)
     grounds = np.sort(inner, axis=0)[len(inner) // 2].reshape(2, 3).astype(float)
     sample = colors.reshape(1, -1, 3)
-    shares = [
-        cv2.countNonZero(cv2.inRange(sample, one - SAME_COLOR, one + SAME_COLOR)) / len(colors) for one in grounds
-    ]
+    shown = (cv2.inRange(sample, one - SAME_COLOR, one + SAME_COLOR)[0] for one in grounds)
+    # Only in runs, since the letters of one theme have the colour of another's ground.
+    shares = [np.count_nonzero(marks[2:] & marks[1:-1] & marks[:-2]) / len(colors) for marks in shown]
     levels = np.sort(cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY).ravel(), kind="stable")
     darkest, usual, lightest = levels[[len(levels) // 200, len(levels) // 2, -1 - len(levels) // 200]] / 128 - 1
     return np.array([*(np.log(np.add(shares, 0.002)) / 3 + 1), darkest, usual, lightest], np.float32)
