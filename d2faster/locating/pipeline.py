@@ -19,6 +19,7 @@ from d2faster.locating.propose.hints import at_hint
 from d2faster.locating.propose.identical import identical_places
 from d2faster.locating.propose.voting import vote
 from d2faster.locating.query.options import MAX_MATCHES, Query
+from d2faster.locating.query.poses import other_poses
 from d2faster.locating.query.template import Template
 from d2faster.locating.schedule import Schedule
 from d2faster.locating.verify.verdicts import Verdict
@@ -45,7 +46,9 @@ class Pipeline:
         if not schedule.finished and (hinted := self._at_hint(query, frame)):
             return Outcome([select.Choice(hinted, ambiguous=None)], None)
         _exhaust(self.trials(schedule, frame))
-        return Outcome(select.choose(schedule.accepted, query), schedule.nearest_miss)
+        settled = schedule.finished and any(one.score >= select.CERTAIN for one in schedule.accepted)
+        posed = self._in_other_poses(query, frame) if query.loose and not settled else []
+        return Outcome(select.choose(schedule.accepted + posed, query), schedule.nearest_miss)
 
     def trials(
         self, schedule: Schedule, frame: Frame, proposals: Iterable[list[Candidate]] | None = None
@@ -73,7 +76,7 @@ class Pipeline:
                     return
 
     def _subjects(self, query: Query, frame: Frame) -> Iterator[list[Subject]]:
-        """Those that share the frame as it is. Then each icon on transparency, on a frame cleared of other colours."""
+        """Those that share the frame as it is. Then each that needs it seen through a key."""
         prepared = [(index, one) for index, template in enumerate(query.templates) for one in self.prepare(template)]
         if plain := [Subject(index, one, frame) for index, one in prepared if one.rendition.key is None]:
             yield plain
@@ -111,6 +114,12 @@ class Pipeline:
         subjects = next(self._subjects(query, frame), [])
         _exhaust(self.trials(schedule, frame, (at_hint(one, query.hint) for one in subjects if not schedule.finished)))
         return next(filter(select.is_unbeatable, schedule.accepted), None)
+
+    def _in_other_poses(self, query: Query, frame: Frame) -> list[Verdict]:
+        poses = [(index, pose) for index, template in enumerate(query.templates) for pose in other_poses(template)]
+        schedule = Schedule(replace(query, templates=[pose for _, pose in poses]), frame.bounds)
+        _exhaust(self.trials(schedule, frame))
+        return [replace(one, template_index=poses[one.template_index][0]) for one in schedule.accepted]
 
     def _with_needles(self, query: Query, frame: Frame) -> Outcome:
         """Each area is found wherever it is. Then they are put together."""

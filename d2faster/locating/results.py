@@ -12,7 +12,8 @@ from d2faster.images import DecodedImage, save_image
 from d2faster.locating.query.relations import Anchor
 from d2faster.locating.query.template import Template
 from d2faster.locating.select import Cause, Choice, Refusal
-from d2faster.locating.verify.verdicts import State, Verdict
+from d2faster.locating.verify.verdicts import Verdict
+from d2faster.models.header import State
 
 CAUSES: dict[Cause | Literal["misplaced"], str] = {
     "misplaced": "matches",

@@ -13,7 +13,7 @@ import numpy as np
 from d2faster.geometry import Array, Box, box_ious
 from d2faster.locating import select
 from d2faster.locating.propose.candidates import Candidate
-from d2faster.locating.propose.fitting import MIN_SHARE_OF_BEST
+from d2faster.locating.propose.fitting import MIN_SHARE_OF_BEST, SAME_CANDIDATE
 from d2faster.locating.propose.voting import Votes
 from d2faster.locating.query.options import Query
 from d2faster.locating.verify.verdicts import Verdict
@@ -25,7 +25,6 @@ VOTES_AT_ONCE = 768
 MAX_FAILURES = 16  # in a row; candidates come best first
 MAX_NEAR_MISSES = 1000  # likewise, but among look-alikes, whose order says little
 RIVAL_SHARE = 0.8  # of a candidate's support; its twins have at least this much
-SAME_CANDIDATE = 0.7  # IoU
 CELL = 4  # pixels
 
 
@@ -150,9 +149,7 @@ class Schedule:
         """Rivals come in the order of a tie, so after one twin, only the same words at another size can matter."""
         assert self._leader is not None
         led, leader = self._leader
-        if not select.is_unbeatable(leader) or abs(math.log(candidate.scale / led.scale)) > math.log(
-            select.TWIN_SCALES
-        ):
+        if not (select.is_unbeatable(leader) and select.are_one_size(candidate.scale, led.scale)):
             return True
         twins = [one.box for one in self.accepted if one is not leader and select.are_twins(one, leader)]
         return not any(self._precedes(twin, candidate.box) for twin in twins)

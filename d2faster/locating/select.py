@@ -69,9 +69,12 @@ def is_unbeatable(verdict: Verdict) -> bool:
 
 def are_twins(one: Verdict, other: Verdict) -> bool:
     alike = abs(_merit(one) - _merit(other)) <= TWIN_MERITS and abs(one.contrast - other.contrast) <= TWIN_CONTRASTS
-    ratios = one.scale / other.scale, one.box.width / other.box.width
-    same_size = all(1 / TWIN_SCALES <= ratio <= TWIN_SCALES for ratio in ratios)
+    same_size = are_one_size(one.scale, other.scale) and are_one_size(one.box.width, other.box.width)
     return alike and same_size and fine_rank(one) == fine_rank(other)
+
+
+def are_one_size(one: float, other: float) -> bool:
+    return 1 / TWIN_SCALES <= one / other <= TWIN_SCALES
 
 
 def _merit(verdict: Verdict) -> float:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from d2faster.errors import ModelError
 
@@ -20,7 +20,8 @@ GREY_VERIFIER, COLOR_VERIFIER = "siamese", "sameness"
 ROLE, SLIP, STRETCH, CROP_PLANES = 6, 7, 8, 9
 PADDING_ROLE, CONTEXT_ROLE, IGNORED_ROLE, COMPARED_ROLE = 0, 85, 170, 255
 SURROUNDINGS = 5  # numbers that describe the whole screen
-QUALITIES = ("same", "changed", "dimmed", "covered", "recolored", "alone", "alike")  # its log-odds; states come first
+State = Literal["same", "changed", "dimmed"]
+QUALITIES = (*get_args(State), "covered", "recolored", "alone", "alike")  # its log-odds; states come first
 DENSE_OUTPUTS = ("descriptors", "scores")
 KEYPOINT_OUTPUTS = ("keypoints", "scores", "descriptors")
 # Format 1 did not name the evidence that its calibration reads.

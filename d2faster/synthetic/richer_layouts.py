@@ -18,7 +18,7 @@ KEYS = "+-=*/.,:;<>()%#!?xC"
 
 def any_page(rng: Random, assets: Assets, width: float, height: float) -> Page:
     kind = rng.random()
-    if kind < 0.08:
+    if kind < 0.1:
         return _board(rng, assets, width, height)
     if kind < 0.28:
         page = random_page(rng, assets, width, height, GameColumn)
@@ -207,7 +207,7 @@ def _board(rng: Random, assets: Assets, width: float, height: float) -> Page:
     """A few kinds of piece on squares, so close together that a crop of one shows its neighbours."""
     tile = log_uniform(rng, 36, 64)
     page, share = Page(height, scenery=Scenery(rng.getrandbits(32), tile)), rng.uniform(0.7, 1)
-    kind = rng.choice(["figure", "figure", "figure", "figure", "ball", "gem", "brick", None])
+    kind = rng.choice(["figure", "figure", "figure", "ball", "token", "gem", "brick", None])
     families = [SpriteLook.random(rng, assets.art, kind) for _ in range(8)]
     for row in range(int(height // tile)):
         for column in range(int(width // tile)):

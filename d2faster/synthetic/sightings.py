@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from d2faster.geometry import Array, Box, translation
+from d2faster.models.header import State
 from d2faster.synthetic.edits import sprite_difference
 from d2faster.synthetic.page import Bar, Icon, Panel, Picture, Shape, Sprite, Text, Widget
 from d2faster.synthetic.painting import union
 from d2faster.synthetic.scenes import Scene
 from d2faster.synthetic.shots import TOUCHING
 
-State = Literal["same", "changed", "dimmed"]
 MAX_HIDDEN, MAX_HIDDEN_PART = 0.22, 0.28  # shares of a widget, and of a label, icon or digit, that leave no doubt
 LOST_DIGIT = 0.62
 MAX_HIDDEN_CHANGE = 0.12

@@ -19,7 +19,7 @@ from d2faster.synthetic.icons import IconSet
 
 SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
-WHITE, BLACK = len(HUES), len(HUES) + 1
+ORANGE, YELLOW, WHITE, BLACK = 1, 2, len(HUES), len(HUES) + 1
 KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 1.6, "spinner": 1.5}
 CHESSMEN = "♔♕♖♗♘♙"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
@@ -51,6 +51,8 @@ class SpriteLook(NamedTuple):
                 return [0, BLACK]
             case "light":
                 return [0, 0, 1, 2, 3, 3, 5, 6]
+            case "ball" | "token" if self.seed % 3 == 0:  # coins and medals
+                return [ORANGE, ORANGE, YELLOW, YELLOW, WHITE]
         return list(range(BLACK + 1))
 
 
@@ -114,6 +116,8 @@ class _Piece:
         self.pixels = np.zeros((SIDE, SIDE, 4), np.float32)
         self.ys, self.xs = (np.indices((SIDE, SIDE), np.float32) + 0.5) * 2 / SIDE - 1
         turn, saturation, value = self.rng.uniform(-8, 8), self.rng.uniform(0.6, 1), self.rng.uniform(0.7, 1)
+        if look.color == ORANGE and look.seed % 2:  # bronze, or wood
+            saturation, value = 0.7 * saturation, 0.78 * value
         if look.color < WHITE:
             self.color = np.array(colorsys.hsv_to_rgb((HUES[look.color] + turn) / 360 % 1, saturation, value))
         else:

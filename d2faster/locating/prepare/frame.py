@@ -19,7 +19,7 @@ from d2faster.locating.prepare.resolution import (
     search_factor,
     skew,
 )
-from d2faster.locating.query.transparency import through_key
+from d2faster.locating.query.renditions import through_key
 from d2faster.resampling import rectify, rescale, warp
 
 SAMPLED_SIDE = 64

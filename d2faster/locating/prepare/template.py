@@ -11,8 +11,8 @@ from d2faster.locating.prepare.frame import View
 from d2faster.locating.prepare.layout import Layout
 from d2faster.locating.prepare.pyramid import Pyramid, build_pyramid, usable_scales
 from d2faster.locating.prepare.resolution import stroke_count, verify_zoom
+from d2faster.locating.query.renditions import Rendition, renditions
 from d2faster.locating.query.template import Template
-from d2faster.locating.query.transparency import Rendition, renditions
 from d2faster.resampling import rescale
 
 MIN_CONTRAST, MIN_SIDE = 6, 6  # grey levels and pixels; with less, only identical pixels can be found

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -15,9 +15,9 @@ from d2faster.locating.query.options import Query
 from d2faster.locating.verify.calibration import Calibration
 from d2faster.locating.verify.comparison import COMPARISONS, qualities_of
 from d2faster.locating.verify.evidence import Evidence
+from d2faster.models.header import State
 from d2faster.models.runtimes import LoadedVerifier
 
-State = Literal["same", "changed", "dimmed"]
 PLAIN_DIFFERENCE = 5.0  # log-odds of the colour verifier that no other evidence outweighs, so none is gathered
 MAX_LOG_ODDS = 9  # so that only identical pixels score 1, also when rounded
 
@@ -84,7 +84,9 @@ class Judge:
         return [self._verdict(aligned, frame, query) for aligned in alignments]
 
     def _verdict(self, aligned: Alignment, frame: Frame, query: Query) -> Verdict:
-        index, template, _ = aligned.candidate.subject
+        index, template, searched = aligned.candidate.subject
+        if template.rendition.opaque is None:  # a key that clears scenery away is only for proposing
+            frame = searched
         comparison = COMPARISONS[self.verifier.architecture](self.verifier.run, aligned, frame)
         evidence, part = Evidence(comparison), comparison.worst_part()
         difference = part and Box.around(transform_points(aligned.from_crop, part.corners)).intersection(frame.bounds)

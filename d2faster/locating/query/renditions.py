@@ -1,7 +1,7 @@
-"""The opaque images that a template with transparent pixels can stand for.
+"""The opaque images that a template can stand for, where its grey alone would not do.
 
 Transparency may surround an icon, whose outline is then the thing to find. Or it may be a hole, cut to ignore
-what changes, whose outline is on no screen.
+what changes, whose outline is on no screen. And edges may be only of hue.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ KEY_SHIFT = 3  # colours are keyed in 32 steps a channel
 KEY_REACHES = (10, 90), (8, 26)
 KEY_COVERAGE = 0.9
 MAX_KEY_COLORS = 48
+MAX_FAINT_GREY, MIN_HUE_LEAD = 40, 3  # a range of grey levels, and how many times as wide that of hue must be
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def renditions(pixels: Array, opacity: Array | None) -> list[Rendition]:
     """The likeliest first. `pixels` are RGB, and already laid on a plain backdrop."""
     grey = to_grey(pixels)
     if opacity is None or opacity.min() > opacity.max() / 2:
-        return [Rendition(pixels, grey)]
+        return [_by_hue(pixels, grey) or Rendition(pixels, grey)]
     clear = cv2.compare(opacity, 0.9 * opacity.max(), cv2.CMP_LT)
     solid, found = 255 - clear, []
     rim = np.concatenate([clear[0], clear[-1], clear[:, 0], clear[:, -1]]) > 0
@@ -58,10 +59,34 @@ def renditions(pixels: Array, opacity: Array | None) -> list[Rendition]:
     return found
 
 
+def _by_hue(pixels: Array, grey: Array) -> Rendition | None:
+    """If grey hardly shows it: with its main contrast of hue added to the lightness, here and on the screen."""
+    darkest, lightest, _, _ = cv2.minMaxLoc(grey)
+    if lightest - darkest > MAX_FAINT_GREY:
+        return None
+    chromas = _chromas(pixels.reshape(-1, 3))
+    axis = np.linalg.eigh(np.cov(chromas.T))[1][:, -1]
+    along = chromas @ axis
+    if np.ptp(along) < max(MAX_FAINT_GREY, MIN_HUE_LEAD * (lightest - darkest)):
+        return None
+    table, gain = _key_colors(), min(1, 128 / np.ptp(along))
+    lift = gain * (_chromas(table) @ axis - (along.min() + along.max()) / 2)
+    key = (table + lift[:, None]).clip(0, 255).astype(np.uint8)
+    return Rendition(lifted := through_key(key, pixels), to_grey(lifted), key=key)
+
+
+def _chromas(colors: Array) -> Array:
+    return colors - colors.mean(axis=1, keepdims=True)
+
+
+def _key_colors() -> Array:
+    """The colour that each entry of a key stands for."""
+    return ((np.indices((256 >> KEY_SHIFT,) * 3).reshape(3, -1).T + 0.5) * 2**KEY_SHIFT).astype(np.float32)
+
+
 def _keys(colors: Array, backdrop: Array) -> list[Array]:
     """Tables that keep an icon's own colours and turn all others into its backdrop, to clear a busy screen."""
-    steps = 256 >> KEY_SHIFT
-    table = ((np.indices((steps,) * 3).reshape(3, -1).T + 0.5) * 2**KEY_SHIFT).astype(np.float32)
+    table = _key_colors()
     counts = np.bincount(_color_index(colors), minlength=len(table))
     common = np.argsort(-counts)[:MAX_KEY_COLORS]
     palette = table[common[: 1 + np.searchsorted(np.cumsum(counts[common]), KEY_COVERAGE * len(colors))]]
