@@ -38,13 +38,21 @@ def warp(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
 
 def rectify(image: Array, to_image: Array, size: tuple[int, int]) -> Array:
     """Like `warp` for any change of scale, and at the cost of only the part that is sampled."""
-    outline = cv2.perspectiveTransform(Box(0, 0, *size).corners[None], to_image)[0]
-    part = Box.around(outline).padded(2).intersection(bounds(image))
+    part = sampled_part(to_image, size, bounds(image))
     if not part.area:
         return np.zeros((size[1], size[0], *image.shape[2:]), image.dtype)
-    factor = np.sqrt(size[0] * size[1] / max(cv2.contourArea(outline.astype(np.float32)), 1))
+    factor = np.sqrt(size[0] * size[1] / max(cv2.contourArea(_outline(to_image, size).astype(np.float32)), 1))
     pixels, to_pixels = rescale(part.crop(image), factor if factor > 1.2 else min(1, 1.4 * factor))
     return warp(pixels, to_pixels @ translation(-part.x, -part.y) @ to_image, size)
+
+
+def sampled_part(to_image: Array, size: tuple[int, int], image: Box) -> Box:
+    """All that `rectify` reads."""
+    return Box.around(_outline(to_image, size)).padded(2).intersection(image)
+
+
+def _outline(to_image: Array, size: tuple[int, int]) -> Array:
+    return cv2.perspectiveTransform(Box(0, 0, *size).corners[None], to_image)[0]
 
 
 def cut(image: Array, window: Box) -> Array:

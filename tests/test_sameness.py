@@ -127,9 +127,7 @@ def test_a_state_is_told_from_a_theme(browser, shown, dark, state):
     assert (d2faster.locate(template, screen, same_state=True) is None) == (state != "same")
 
 
-@pytest.mark.parametrize(
-    "degrees", [30, 60, 300, pytest.param(180, marks=not_yet("it seems unlike after half a turn"))]
-)
+@pytest.mark.parametrize("degrees", [30, 60, 115, 180, 250, 300])
 def test_loose_finds_a_spinner_in_another_frame_and_nothing_else(degrees):
     def frame(degrees):
         screen = np.full((300, 400, 3), 250, np.uint8)
@@ -161,3 +159,15 @@ def test_drawn_scenes_are_seeded_and_hold_every_kind_of_truth():
     assert {truth.state for truth in truths} == {None, "same", "changed", "dimmed"}
     for quality in ("same", "alike", "covered", "recolored", "alone"):
         assert {True, False} <= {getattr(truth, quality) for truth in truths}
+
+
+def test_an_edge_of_hue_alone_is_seen(browser):
+    def label(text):  # the two colours are about equally light
+        return f"<p class=x style='width: 110px; margin: 20px; color: #ff3c3c; background: #0aa84a'>{text}</p>"
+
+    body = "<body style='background: #0aa84a'>"
+    template, screen = (render(browser, body + label("Alarm 35") + label("Alarm 86"), scale) for scale in (3, 2))
+    template = template.crop(1)
+    assert np.ptp(cv2.cvtColor(template, cv2.COLOR_RGB2GRAY)) < 20
+    (match,) = d2faster.locate_all(template, screen.pixels)
+    assert_at(match, screen.boxes[1])

@@ -31,7 +31,7 @@ from d2faster.locating.propose.voting import BIN, vote
 from d2faster.locating.query.options import Query
 from d2faster.locating.schedule import MAX_FAILURES, Places, Schedule
 from d2faster.locating.verify.comparison import Comparison
-from d2faster.locating.verify.crops import MARGIN, surroundings, verifier_crops
+from d2faster.locating.verify.crops import MARGIN, verifier_crops
 from d2faster.locating.verify.evidence import Evidence, evidence_names
 from d2faster.locating.verify.verdicts import Verdict
 from d2faster.models.header import COMPARED_ROLE, CONTEXT_ROLE, FORMAT_1_EVIDENCE, ROLE, SLIP, ExtractorHeader
@@ -215,7 +215,7 @@ def test_surroundings_tell_how_common_each_ground_is():
     template[15:25, 30:50] = 255
     sought = subject(template, on_grey(template // 2, 50, 80))
     crops = verifier_crops(overlay(Candidate(sought, translation(50, 80))), sought.frame)
-    templates_ground, own_ground, _, usual, _ = surroundings(crops, sought.frame.colors)
+    templates_ground, own_ground, _, usual, _ = sought.frame.surroundings(crops.grounds)
     assert templates_ground < own_ground < 0 and usual == 0
 
 

@@ -21,6 +21,7 @@ MIN_TEMPLATE_SIDE = 12  # pixels; anything smaller correlates well with somethin
 
 def by_locator(locator: Locator) -> Method:
     def locate(case: Case) -> Box | None:
+        locator.forget()  # cases share screens and templates, which would flatter the time
         match = locator.locate(case.template, case.screen, **case.options)  # type: ignore[arg-type]
         return match.box if match else None
 

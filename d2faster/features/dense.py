@@ -13,6 +13,7 @@ from d2faster.resampling import extend_edges
 
 STRIP_PIXELS = 1_000_000
 OVERLAP = 64  # rows: more than any network sees, and a multiple of every stride
+SCREEN_REACH = 32
 MIN_SIDE = 16  # pixels that every network can take
 
 Runtime = Callable[..., list[Array]]
@@ -46,6 +47,11 @@ class DenseExtractor:
     def mode(self) -> Mode:
         """The kind of pixels that `describe` wants."""
         return "L" if self.header.channels == 1 else "RGB"
+
+    @property
+    def reach(self) -> int:
+        """No cell depends on a pixel further from it. It is a multiple of the stride."""
+        return SCREEN_REACH if self.header.architecture == "screen" else OVERLAP
 
     def describe(self, image: Array) -> FeatureMap:
         """Describe 8-bit pixels. A large image goes through the network in strips, which bounds memory."""

@@ -1,21 +1,18 @@
 """The public way to locate."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 from typing_extensions import Unpack
 
-from d2faster.features.dense import DenseExtractor
 from d2faster.geometry import visible_part
 from d2faster.images import ImageSource, decode_image
+from d2faster.locating.memory import Memory
 from d2faster.locating.pipeline import Pipeline
 from d2faster.locating.prepare.frame import Frame
-from d2faster.locating.prepare.template import PreparedTemplate, prepare
 from d2faster.locating.query.options import HasBox, Options, Query, Relations, hinted_box
-from d2faster.locating.query.template import Template, Templates, as_templates, checked_offset
+from d2faster.locating.query.template import Templates, as_templates, checked_offset
 from d2faster.locating.results import Explanation, Match
 from d2faster.locating.search import Search
 from d2faster.locating.verify.calibration import Calibration
@@ -24,31 +21,8 @@ from d2faster.models.header import COLOR_VERIFIER, DEFAULT_MODEL
 from d2faster.models.runtimes import LoadedModel, load_model
 from d2faster.threads import single_threaded_blas
 
-MAX_CACHED_TEMPLATES, MAX_CACHED_PIXELS = 64, 4_000_000
-
 observers: list[Callable[[Explanation], None]] = []
 """Each is told of every look-up in this process."""
-
-
-class TemplateCache:
-    """The templates that were prepared last, by their content, so a changed file is never answered from it."""
-
-    def __init__(self, extractor: DenseExtractor) -> None:
-        self._extractor, self._lock = extractor, threading.Lock()
-        self._entries: OrderedDict[bytes, tuple[int, list[PreparedTemplate]]] = OrderedDict()
-
-    def prepared(self, template: Template) -> list[PreparedTemplate]:
-        with self._lock:
-            if template.digest not in self._entries:
-                self._entries[template.digest] = template.image.bounds.area, prepare(template, self._extractor)
-            self._entries.move_to_end(template.digest)
-            while len(self._entries) > 1 and self._is_over_limit():
-                self._entries.popitem(last=False)
-            return self._entries[template.digest][1]
-
-    def _is_over_limit(self) -> bool:
-        pixels = sum(area for area, _ in self._entries.values())
-        return len(self._entries) > MAX_CACHED_TEMPLATES or pixels > MAX_CACHED_PIXELS
 
 
 class Locator:
@@ -60,8 +34,12 @@ class Locator:
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "cpu") -> None:
         own = load_model(model, device)
-        self._extractor = own.extractor
-        self._pipeline = Pipeline(_judge(own, device).verify, TemplateCache(own.extractor).prepared)
+        self._extractor, self._memory = own.extractor, Memory(own.extractor)
+        self._pipeline = Pipeline(_judge(own, device).verify, self._memory)
+
+    def forget(self) -> None:
+        """Free all that it keeps of earlier templates and screens. Only its speed depends on that."""
+        self._memory.clear()
 
     def locate(self, template: Templates, screen: ImageSource, **options: Unpack[Options]) -> Match | None:
         """The best instance of the template, or None."""
@@ -98,7 +76,8 @@ class Locator:
             hint=None if hint is None else hinted_box(hint).moved(-area.x, -area.y),
             offset=None if offset is None else checked_offset(offset),
         )
-        explanation = Search(self._pipeline, Frame(image, area, self._extractor)).explain(query, relations)
+        frame = Frame(image, area, self._extractor, self._memory.views)
+        explanation = Search(self._pipeline, frame).explain(query, relations)
         for observer in observers:
             observer(explanation)
         return explanation

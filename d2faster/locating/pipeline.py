@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from d2faster.images import DecodedImage
 from d2faster.locating import select
 from d2faster.locating.align.alignment import align, overlay
 from d2faster.locating.align.bending import Alignment
+from d2faster.locating.memory import Memory
 from d2faster.locating.prepare.frame import Frame, View
-from d2faster.locating.prepare.template import PreparedTemplate
 from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import Fitter
 from d2faster.locating.propose.hints import at_hint
@@ -20,7 +21,6 @@ from d2faster.locating.propose.identical import identical_places
 from d2faster.locating.propose.voting import vote
 from d2faster.locating.query.options import MAX_MATCHES, Query
 from d2faster.locating.query.poses import other_poses
-from d2faster.locating.query.template import Template
 from d2faster.locating.schedule import Schedule
 from d2faster.locating.verify.verdicts import Verdict
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Pipeline:
     verify: Callable[[list[Alignment], Frame, Query], list[Verdict]]
-    prepare: Callable[[Template], list[PreparedTemplate]]
+    memory: Memory
 
     def look_up(self, query: Query, frame: Frame) -> Outcome:
         if any(template.recording for template in query.templates):
@@ -52,17 +52,20 @@ class Pipeline:
 
     def trials(
         self, schedule: Schedule, frame: Frame, proposals: Iterable[list[Candidate]] | None = None
-    ) -> Iterator[list[Alignment]]:
-        """The loop. It records its verdicts in the schedule, and yields what it judged, for training to learn from."""
+    ) -> Iterator[Verdict]:
+        """The loop. It records its verdicts in the schedule, and yields each, so that training can stop early."""
         for candidates in self._proposals(schedule, frame) if proposals is None else proposals:
             for candidate in schedule.worth_trying(candidates):
-                alignments = align(candidate)
-                verdicts = self.verify(alignments, frame, schedule.query)
-                verdict = max(verdicts, key=lambda one: one.log_odds) if verdicts else Verdict.unaligned(candidate)
+                judge = partial(self._judge, candidate, frame, schedule.query)
+                verdict = self.memory.verdict(candidate, schedule.query, judge)
                 schedule.record(verdict, candidate)
                 if schedule.expects_copies(verdict, candidates):
                     schedule.record_copies(verdict, _copies(verdict.box, frame))
-                yield alignments
+                yield verdict
+
+    def _judge(self, candidate: Candidate, frame: Frame, query: Query) -> Verdict:
+        verdicts = self.verify(align(candidate), frame, query)
+        return max(verdicts, key=lambda one: one.log_odds) if verdicts else Verdict.unaligned(candidate)
 
     def _proposals(self, schedule: Schedule, frame: Frame) -> Iterator[list[Candidate]]:
         """Batches of candidates, from the likeliest view on. Each costs nothing until it is asked for."""
@@ -77,7 +80,9 @@ class Pipeline:
 
     def _subjects(self, query: Query, frame: Frame) -> Iterator[list[Subject]]:
         """Those that share the frame as it is. Then each that needs it seen through a key."""
-        prepared = [(index, one) for index, template in enumerate(query.templates) for one in self.prepare(template)]
+        prepared = [
+            (index, one) for index, template in enumerate(query.templates) for one in self.memory.prepared(template)
+        ]
         if plain := [Subject(index, one, frame) for index, one in prepared if one.rendition.key is None]:
             yield plain
         for index, one in prepared:
@@ -96,7 +101,7 @@ class Pipeline:
         """Of identical places, as many as it takes to find the winner and to know whether it has a twin."""
         some = list(verdicts if query.hint else islice(verdicts, MAX_RANKED))
         some = select.in_reading_order(some, lambda one: one.box)
-        prepared, alone = self.prepare(query.templates[some[0].template_index]) if len(some) > 1 else [], 0
+        prepared, alone = self.memory.prepared(query.templates[some[0].template_index]) if len(some) > 1 else [], 0
         for verdict in sorted(some, key=lambda one: query.distance_from_hint(one.box))[:MAX_RANKED]:
             if prepared:
                 exact = Candidate(Subject(verdict.template_index, prepared[0], frame), translation(*verdict.box[:2]))

@@ -3,8 +3,6 @@
 import hashlib
 import statistics
 import string
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from d2faster.caches import Recent
 from d2faster.geometry import Array, Box, bounds, visible_part
 from d2faster.images import ImageSource, decode_image
 from d2faster.locating.query.options import HasBox
@@ -49,22 +48,15 @@ class ByContent(Generic[Result]):
     """A function of pixels that keeps its last results. Between two polls, most lines of a screen do not change."""
 
     def __init__(self, compute: Callable[[Array], Result], size: int) -> None:
-        self._compute, self._size, self._lock = compute, size, threading.Lock()
-        self._results: OrderedDict[tuple[object, ...], Result] = OrderedDict()
+        self._compute, self._results = compute, Recent[Result](size)
 
     def __call__(self, pixels: Array) -> Result:
         key = pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
-        with self._lock:
-            if key not in self._results:
-                self._results[key] = self._compute(pixels)
-            self._results.move_to_end(key)
-            if len(self._results) > self._size:
-                self._results.popitem(last=False)
-            return self._results[key]
+        known = self._results.get(key)
+        return self._results.keep(key, self._compute(pixels)) if known is None else known
 
     def clear(self) -> None:
-        with self._lock:
-            self._results.clear()
+        self._results.clear()
 
 
 def read(image: ImageSource, box: HasBox | Sequence[int] | None = None) -> str:

@@ -143,5 +143,5 @@ class CandidateData(LightningDataModule):
 
 
 def _row(verifier: LoadedVerifier, example: Example) -> dict[str, Any]:
-    comparison = COMPARISONS[verifier.architecture](verifier.run, example.aligned, example.frame, example.colors)
+    comparison = COMPARISONS[verifier.architecture](verifier.run, example.aligned, example.frame)
     return {"evidence": torch.tensor(Evidence(comparison).values(EVIDENCE)).float(), "right": example.truth.same}

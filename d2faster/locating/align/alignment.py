@@ -8,7 +8,6 @@ from d2faster.locating.align.correspondence import cut_strip, fit_shape, match_b
 from d2faster.locating.align.rewrapping import rewrap
 from d2faster.locating.prepare.layout import Layout
 from d2faster.locating.propose.candidates import Candidate
-from d2faster.resampling import rectify
 
 MIN_SIMILARITY = 0.5  # of descriptors; below it, the verifier is not worth asking
 RESHAPING_SIMILARITY = 0.6  # below it, a second pass would only chase noise
@@ -35,7 +34,7 @@ def overlay(candidate: Candidate) -> Alignment:
         candidate,
         layout,
         template=layout.pixels,
-        screen=rectify(candidate.subject.frame.grey, from_crop, (width, height)),
+        screen=candidate.subject.frame.rectified(from_crop, (width, height), "L"),
         bending=(map_x, map_y),
         from_crop=from_crop,
         to_frame=candidate.to_frame,
@@ -47,7 +46,7 @@ def overlay(candidate: Candidate) -> Alignment:
 def _fitted(candidate: Candidate, layout: Layout, to_frame: Array) -> Alignment | None:
     """`to_frame` is from the layout's points."""
     for last in (False, True):
-        strip = cut_strip(layout, candidate.subject.frame.grey, to_frame, room=ROOM * layout.slack)
+        strip = cut_strip(layout, candidate.subject.frame, to_frame, room=ROOM * layout.slack)
         features = candidate.subject.template.extractor.describe_from_corner(strip.pixels)
         bands = [match_band(layout, band, features, corner=strip.box[:2]) for band in layout.bands]
         shape = fit_shape(bands, upright=candidate.upright)
@@ -64,7 +63,7 @@ def _rewrapped(candidate: Candidate, layout: Layout, to_frame: Array) -> Alignme
     template = candidate.subject.template
     if template.rendition.holed or not layout.paragraphs:
         return None
-    strip = cut_strip(layout, candidate.subject.frame.grey, to_frame, room=layout.pixels.shape[1])
+    strip = cut_strip(layout, candidate.subject.frame, to_frame, room=layout.pixels.shape[1])
     if (result := rewrap(layout.layers, layout.paragraphs, strip.pixels, strip.box)) is None:
         return None
     layers, shift = result

@@ -12,8 +12,8 @@ from d2faster.features.fitting import agreement
 from d2faster.features.matching import match_nearby
 from d2faster.geometry import Array, Box, transform_points, translation
 from d2faster.locating.align.sliding import slide
+from d2faster.locating.prepare.frame import Frame
 from d2faster.locating.prepare.layout import MARGIN, Band, Layout
-from d2faster.resampling import rectify
 
 MAX_STRETCH = 1.25  # of the template's width, added on either side
 MAX_CELLS = 200  # matched in each band
@@ -56,7 +56,7 @@ class Shape(NamedTuple):
     correction: Array  # 3 x 3: the same, with the shift of the heaviest run
 
 
-def cut_strip(layout: Layout, screen: Array, to_frame: Array, *, room: float) -> Strip:
+def cut_strip(layout: Layout, frame: Frame, to_frame: Array, *, room: float) -> Strip:
     """With this much room to stretch on either side, as far as the screen reaches."""
     height, width = layout.pixels.shape
     reach = 0.08 * width + min(MAX_STRETCH * width, room)
@@ -64,10 +64,10 @@ def cut_strip(layout: Layout, screen: Array, to_frame: Array, *, room: float) ->
     scale = max(right_end - left_end, 1) / width
     left, right = (
         MARGIN + layout.stride * int(max(0, min(reach, space / scale)) // layout.stride)
-        for space in (left_end, screen.shape[1] - right_end)
+        for space in (left_end, frame.bounds.width - right_end)
     )
     box = Box(-left, -MARGIN, left + width + right, height + 2 * MARGIN)
-    return Strip(rectify(screen, to_frame @ translation(box.x, box.y), box[2:]), box, to_frame)
+    return Strip(frame.rectified(to_frame @ translation(box.x, box.y), box[2:], "L"), box, to_frame)
 
 
 def match_band(layout: Layout, band: Band, strip: FeatureMap, *, corner: tuple[int, int]) -> CellMatches:

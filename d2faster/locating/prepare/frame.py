@@ -1,15 +1,19 @@
 """A screenshot, with all that can be computed from it once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from d2faster.features.dense import DenseExtractor, FeatureMap
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
-from d2faster.images import DecodedImage, to_grey
+from d2faster.images import DecodedImage, Mode, to_grey
+from d2faster.locating.prepare.changes import ViewMemory
+from d2faster.locating.prepare.palette import Palette
 from d2faster.locating.prepare.resolution import (
     finer_factor,
     grid_scale,
@@ -20,7 +24,7 @@ from d2faster.locating.prepare.resolution import (
     skew,
 )
 from d2faster.locating.query.renditions import through_key
-from d2faster.resampling import rectify, rescale, warp
+from d2faster.resampling import rectify, rescale, sampled_part, warp
 
 SAMPLED_SIDE = 64
 MIN_SKEW = 2  # degrees
@@ -46,11 +50,27 @@ class _Resized(NamedTuple):
     skew: float  # degrees; 0 if it is too slight to level
 
 
+@dataclass
+class Reads:
+    """All that some work has read of a frame."""
+
+    parts: list[tuple[Box, Array]] = field(default_factory=list)
+    surroundings: list[tuple[Array, Array]] = field(default_factory=list)  # grounds, and their answer
+
+    @property
+    def size(self) -> int:
+        return sum(pixels.nbytes for _, pixels in self.parts)
+
+
 class Frame:
     """One area of a screen. Nothing outside it is ever read, so it is searched as a screen cut to it would be."""
 
-    def __init__(self, screen: DecodedImage, area: Box, extractor: DenseExtractor) -> None:
+    def __init__(
+        self, screen: DecodedImage, area: Box, extractor: DenseExtractor, earlier: ViewMemory | None = None
+    ) -> None:
         self.screen, self.area, self.extractor = screen, area, extractor
+        self._describe = (earlier or extractor).describe
+        self._reads: Reads | None = None
         self.bounds = Box(0, 0, area.width, area.height)
         self._sizes: dict[int, _Resized] = {}
         self._views: dict[tuple[int, bool], View] = {}
@@ -76,17 +96,39 @@ class Frame:
             return box.crop(self.rgb)
         return self.screen.pixels("RGB", box.moved(self.area.x, self.area.y))
 
-    def rectified(self, to_frame: Array, size: tuple[int, int]) -> Array:
-        """RGB pixels sampled through a homography from their points to the frame's."""
-        box = Box.around(transform_points(to_frame, Box(0, 0, *size).corners)).padded(2).intersection(self.bounds)
+    def rectified(self, to_frame: Array, size: tuple[int, int], mode: Mode) -> Array:
+        """Pixels sampled through a homography from their points to the frame's."""
+        box = sampled_part(to_frame, size, self.bounds)
         if not box.area:
-            return np.zeros((size[1], size[0], 3), np.uint8)
-        return rectify(self.crop(box), translation(-box.x, -box.y) @ to_frame, size)
+            return np.zeros(size[::-1] if mode == "L" else (*size[::-1], 3), np.uint8)
+        part = box.crop(self.grey) if mode == "L" else self.crop(box)
+        if self._reads:
+            self._reads.parts.append((box, part.copy()))
+        return rectify(part, translation(-box.x, -box.y) @ to_frame, size)
 
     @cached_property
-    def colors(self) -> Array:
-        """N x 3, from all over it."""
-        return self.screen.sample(self.area, SAMPLED_SIDE).reshape(-1, 3)
+    def palette(self) -> Palette:
+        return Palette(self.screen.sample(self.area, SAMPLED_SIDE))
+
+    def surroundings(self, grounds: Array) -> Array:
+        found = self.palette.surroundings(grounds)
+        if self._reads:
+            self._reads.surroundings.append((grounds, found))
+        return found
+
+    @contextmanager
+    def noting_reads(self) -> Iterator[Reads]:
+        """Of `rectified` and `surroundings`, which are all that aligning and verifying may ask."""
+        self._reads = Reads()
+        try:
+            yield self._reads
+        finally:
+            self._reads = None
+
+    def still_shows(self, reads: Reads) -> bool:
+        shown = ((part, box.crop(self.grey) if part.ndim == 2 else self.crop(box)) for box, part in reads.parts)
+        answers = ((answer, self.palette.surroundings(grounds)) for grounds, answer in reads.surroundings)
+        return all(np.array_equal(then, now) for then, now in chain(shown, answers))
 
     @cached_property
     def factor(self) -> float:
@@ -125,7 +167,7 @@ class Frame:
                 outline = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
                 from_level = rotation(turn) @ translation(outline.x, outline.y)
                 pixels, to_frame = warp(pixels, from_level, outline[2:]), to_frame @ from_level
-            features = self.extractor.describe(pixels)
+            features = self._describe(pixels)
             self._views[step, levelled] = View(
                 pixels, features, grid_scale(step), to_frame, photo and levelled == bool(turn)
             )

@@ -10,7 +10,7 @@ from d2faster.features.dense import Runtime, as_batch
 from d2faster.geometry import Array, Box
 from d2faster.locating.align.bending import Alignment
 from d2faster.locating.prepare.frame import Frame
-from d2faster.locating.verify.crops import MARGIN, Crops, surroundings, telling_columns, verifier_crops
+from d2faster.locating.verify.crops import MARGIN, Crops, telling_columns, verifier_crops
 from d2faster.models.header import COLOR_VERIFIER, GREY_VERIFIER, QUALITIES, VERIFIER_STRIDE
 from d2faster.resampling import extend_edges, fill
 
@@ -40,10 +40,9 @@ class Comparison:
         )
 
 
-def compare_in_color(run: Runtime, aligned: Alignment, frame: Frame, colors: Array | None = None) -> Comparison:
-    """`colors` replace the frame's own sample."""
+def compare_in_color(run: Runtime, aligned: Alignment, frame: Frame) -> Comparison:
     crops = verifier_crops(aligned, frame)
-    differences, named = _read(run, crops, frame.colors if colors is None else colors)
+    differences, named = _read(run, crops, frame)
     return Comparison(aligned, differences, crops.columns[::VERIFIER_STRIDE], -MARGIN[1], named)
 
 
@@ -52,15 +51,15 @@ def qualities_of(comparison: Comparison, run_in_color: Runtime, frame: Frame) ->
     aligned = comparison.aligned
     if comparison.qualities and aligned.candidate.subject.template.rendition.opaque is None:
         return comparison.qualities
-    return _read(run_in_color, verifier_crops(aligned, frame).on_own_ground(), frame.colors)[1]
+    return _read(run_in_color, verifier_crops(aligned, frame).on_own_ground(), frame)[1]
 
 
-def _read(run: Runtime, crops: Crops, colors: Array) -> tuple[Array, dict[str, float]]:
-    differences, qualities = run(as_batch(crops.planes.transpose(2, 0, 1)), surroundings(crops, colors)[None])
+def _read(run: Runtime, crops: Crops, frame: Frame) -> tuple[Array, dict[str, float]]:
+    differences, qualities = run(as_batch(crops.planes.transpose(2, 0, 1)), frame.surroundings(crops.grounds)[None])
     return differences[0], dict(zip(QUALITIES, qualities[0].tolist(), strict=True))
 
 
-def compare_in_grey(run: Runtime, aligned: Alignment, frame: Frame, colors: Array | None = None) -> Comparison:
+def compare_in_grey(run: Runtime, aligned: Alignment, frame: Frame) -> Comparison:
     pair, columns = _grey_pair(aligned)
     differences = run(as_batch(np.stack([extend_edges(crop, GREY_PADDING) for crop in pair])))[0][0, 1:-1, 1:-1]
     first = VERIFIER_STRIDE - GREY_PADDING

@@ -24,7 +24,6 @@ from d2faster.resampling import isolate
 MARGIN = 16, 8  # pixels of screen beside and above the template's place, in which its text may run on
 BLANK_COLUMNS = 16  # that the verifier needs beside ink
 MIN_STEP = 5  # levels between columns, for them to show something
-SAME_COLOR = 12  # levels in each channel
 
 
 class Crops(NamedTuple):
@@ -42,6 +41,12 @@ class Crops(NamedTuple):
         return self._replace(planes=planes)
 
     @property
+    def grounds(self) -> Array:
+        """The usual colour of the template and of the screen: 2 x 3."""
+        inner = self.inner.crop(self.planes)[::3, ::3, :6].reshape(-1, 6)
+        return np.sort(inner.T, kind="stable")[:, len(inner) // 2].reshape(2, 3).astype(float)
+
+    @property
     def surrounded_size(self) -> tuple[int, int]:
         """Width and height before blank columns were left out."""
         return int(self.columns[-1] - self.columns[0]) + 1, len(self.planes)
@@ -55,7 +60,7 @@ def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
     (height, width), (left, top) = aligned.template.shape, MARGIN
     right, bottom = left + -width % VERIFIER_STRIDE, top + -height % VERIFIER_STRIDE  # whole cells
     size = left + width + right, top + height + bottom
-    screen = frame.rectified(aligned.from_crop @ translation(-left, -top), size)
+    screen = frame.rectified(aligned.from_crop @ translation(-left, -top), size, "RGB")
     map_x = aligned.bending[0]
     slip = (map_x + 0.5) / aligned.layout.pixels.shape[1] - (np.arange(width, dtype=np.float32) + 0.5) / width
     squeeze = np.log(np.maximum(cv2.Sobel(map_x, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE), 0.05))
@@ -87,16 +92,3 @@ def telling_columns(images: list[Array], margins: tuple[int, int] = (0, 0)) -> A
     blank = np.flatnonzero(~kept)
     kept[blank[: len(blank) % VERIFIER_STRIDE]] = True
     return np.flatnonzero(kept)
-
-
-def surroundings(crops: Crops, colors: Array) -> Array:
-    """What tells a theme from a state: how light the screen (N x 3) is, and how common the two grounds are on it."""
-    inner = crops.inner.crop(crops.planes)[::3, ::3, :6].reshape(-1, 6)
-    grounds = np.sort(inner, axis=0)[len(inner) // 2].reshape(2, 3).astype(float)
-    sample = colors.reshape(1, -1, 3)
-    shown = (cv2.inRange(sample, one - SAME_COLOR, one + SAME_COLOR)[0] for one in grounds)
-    # Only in runs, since the letters of one theme have the colour of another's ground.
-    shares = [np.count_nonzero(marks[2:] & marks[1:-1] & marks[:-2]) / len(colors) for marks in shown]
-    levels = np.sort(cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY).ravel(), kind="stable")
-    darkest, usual, lightest = levels[[len(levels) // 200, len(levels) // 2, -1 - len(levels) // 200]] / 128 - 1
-    return np.array([*(np.log(np.add(shares, 0.002)) / 3 + 1), darkest, usual, lightest], np.float32)

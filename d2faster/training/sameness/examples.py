@@ -1,8 +1,8 @@
 """Labelled alignments from the real pipeline, on drawn scenes and on real screens."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
@@ -16,9 +16,10 @@ from d2faster.geometry import Array, Box, bounds, rotation, scaling, translation
 from d2faster.images import DecodedImage
 from d2faster.locating.align.alignment import align
 from d2faster.locating.align.bending import Alignment
+from d2faster.locating.memory import Memory
 from d2faster.locating.pipeline import Pipeline
 from d2faster.locating.prepare.frame import Frame
-from d2faster.locating.prepare.template import PreparedTemplate, prepare
+from d2faster.locating.prepare.palette import Palette
 from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.query.options import Query
 from d2faster.locating.query.template import Template
@@ -48,7 +49,6 @@ class Example(NamedTuple):
     truth: Truth
     changed: Box | None = None  # on the frame; None if a difference may lie anywhere
     shown: Array | None = None  # for each pixel of the frame: content, scenery or a cover
-    colors: Array | None = None  # replaces the frame's own sample
 
 
 @dataclass(eq=False)
@@ -59,10 +59,7 @@ class Examiner:
     assets: Assets
 
     def __post_init__(self) -> None:
-        self._prepared = lru_cache(maxsize=256)(self._prepare)
-
-    def _prepare(self, template: Template) -> list[PreparedTemplate]:
-        return prepare(template, self.extractor)
+        self._memory = Memory(self.extractor)
 
     def drawn(self, rng: Random) -> Iterator[Example]:
         source = Source(rng, self.assets)
@@ -70,6 +67,7 @@ class Examiner:
         for _ in range(SCENES_PER_SOURCE):
             scene = Scene(rng, source)
             frame = self._frame(scene.pixels)
+            frame.palette = Palette(scene.colors)
             seen = [(one, template) for one in sightings(scene) if (template := templates[one.widget])]
             searched = rng.sample(range(len(seen)), min(SEARCHES_PER_SCENE, len(seen)))
             for number, (sighting, template) in enumerate(seen):
@@ -80,7 +78,7 @@ class Examiner:
                     alignments = self._placed(rng, template, frame, sighting.to_screen, turned)
                 for aligned in alignments:
                     if labelled := _label(aligned, sighting, scene):
-                        yield Example(aligned, frame, *labelled, scene.shown, scene.colors)
+                        yield Example(aligned, frame, *labelled, scene.shown)
 
     def real(self, rng: Random, case: Case) -> Iterator[Example]:
         """The look-up's own candidates. Then the right place again, covered or dimmed."""
@@ -126,13 +124,19 @@ class Examiner:
 
     def _searched(self, template: Template, frame: Frame) -> list[Alignment]:
         """The first that the look-up would verify, if it accepted none."""
-        pipeline = Pipeline(lambda found, *_: [Verdict.unaligned(one.candidate) for one in found], self._prepared)
-        trials = pipeline.trials(Schedule(Query([template]), frame.bounds), frame)
-        return [found[-1] for found in islice(trials, TRIALS_PER_SEARCH) if found]
+        judged: list[Alignment] = []
+
+        def refuse(found: list[Alignment], *_: object) -> list[Verdict]:
+            judged.extend(found[-1:])
+            return [Verdict.unaligned(one.candidate) for one in found]
+
+        trials = Pipeline(refuse, self._memory).trials(Schedule(Query([template]), frame.bounds), frame)
+        deque(islice(trials, TRIALS_PER_SEARCH), maxlen=0)
+        return judged
 
     def _placed(self, rng: Random, template: Template, frame: Frame, to_frame: Array, turned: bool) -> list[Alignment]:
         """From a known place, with the errors that proposing leaves. It is ten times as fast."""
-        if not (renditions := [one for one in self._prepared(template) if one.rendition.key is None]):
+        if not (renditions := [one for one in self._memory.prepared(template) if one.rendition.key is None]):
             return []
         prepared = rng.choice(renditions)
         zoom, aspect = np.exp(rng.gauss(0, 0.03)), np.exp(rng.gauss(0, 0.015))

@@ -10,7 +10,7 @@ import numpy as np
 
 from d2faster.files import write_atomically
 from d2faster.geometry import Array, Box, transform_points, translation
-from d2faster.locating.verify.crops import MARGIN, Crops, surroundings, verifier_crops
+from d2faster.locating.verify.crops import MARGIN, Crops, verifier_crops
 from d2faster.models.header import CROP_PLANES, QUALITIES, SURROUNDINGS
 from d2faster.synthetic.scenes import COVER
 from d2faster.synthetic.sightings import Truth
@@ -38,9 +38,8 @@ def write_shard(path: Path, examples: Iterable[Example], rng: Random) -> None:
         if (stored := _window(np.dstack([crops.planes, _label_plane(example, crops)]), example.truth, rng)) is None:
             continue
         planes, truth = stored
-        colors = example.frame.colors if example.colors is None else example.colors
         codes = [UNKNOWN if one is None else QUALITIES.index(one) if isinstance(one, str) else one for one in truth]
-        records.append((pixels.tell(), planes.shape[1::-1], surroundings(crops, colors), codes))
+        records.append((pixels.tell(), planes.shape[1::-1], example.frame.surroundings(crops.grounds), codes))
         pixels.write(planes.tobytes())
     write_atomically(path.with_suffix(".bin"), pixels.getvalue())
     np.save(index := io.BytesIO(), np.array(records, RECORD))
