@@ -82,10 +82,7 @@ def test_the_cache_keeps_the_newest_within_its_bounds(entries):
     cache = Recent(4, 20)
     for key, size in entries:
         cache.keep(key, size, size)
-    newest, expected = {}, {}
-    for key, size in reversed(entries):
-        newest.setdefault(key, size)
-    for key, size in list(newest.items())[: len(cache)]:
-        expected[key] = size
-    assert {key: size for key in range(10) if (size := cache.get(key))} == expected
-    assert 1 <= len(cache) <= 4 and (len(cache) == 1 or sum(expected.values()) <= 20)
+    newest = list(dict.fromkeys(key for key, _ in reversed(entries)))[: len(cache)]
+    sizes = [cache.get(key) for key in newest]
+    assert sizes == [dict(entries)[key] for key in newest]
+    assert 1 <= len(cache) <= 4 and (len(cache) == 1 or sum(sizes) <= 20)

@@ -207,7 +207,7 @@ def test_the_verifier_sees_context_and_slip_but_few_blank_columns():
     assert (inner[..., ROLE] == COMPARED_ROLE).all() and (crops.planes[:, 0, ROLE] == CONTEXT_ROLE).all()
     assert np.abs(inner[..., :3].astype(int) - inner[..., 3:6]).mean() < 20
     assert inner[..., SLIP].max() > 160 and inner[..., SLIP].min() < 96
-    assert not np.any(np.mod(crops.planes.shape[:2], 2))
+    assert not np.any(np.mod(crops.planes.shape[:2], 4))
 
 
 def test_surroundings_tell_how_common_each_ground_is():

@@ -1,10 +1,15 @@
 """Look-ups on a phone, a 4K desktop and a long capture."""
 
-from functools import partial
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import cv2
 
 from benchmarks.speed.rows import Bench, in_peers_environment, row
 from d2faster import locate, locate_all
-from d2faster.geometry import Array, bounds
+from d2faster.geometry import Array, Box, bounds
+from d2faster.locating.locator import default_locator
 from d2faster.synthetic.devices import Device, random_theme
 from d2faster.synthetic.layout import random_page
 from d2faster.synthetic.page import Page
@@ -12,6 +17,8 @@ from d2faster.synthetic.painting import paint
 
 SCREENS = {"1080x2400": (360, 800, 3), "3840x2160": (1920, 1080, 2), "1440x20000": (360, 5000, 4)}  # dp, and density
 SOURCE_DENSITY = 2.5
+PEERS = "PyScreeze", "Airtest"
+CLOCK = Box(40, 20, 48, 32)
 
 
 def lookups(bench: Bench) -> None:
@@ -33,11 +40,42 @@ def _on_screen(bench: Bench, name: str, width: int, height: int, density: float)
     file = bench.saved("screen.png", screen)
     for title, (source, templates) in (("absent", crops(other)), ("present", crops(page))):
         files = bench.saved("template.png", template := templates[0]), file
-        peers = in_peers_environment(["PyScreeze", "Airtest"], *files, bench.saved("source.png", source))
-        row(f"locate, {title}, {name}", partial(locate, template, screen), ["locate", *files], peers)
+        source_file = bench.saved("source.png", source)
+        peers = in_peers_environment(PEERS, *files, source_file)
+        row(f"locate, {title}, {name}", _afresh(locate, template, screen), ["locate", *files], peers)
+        if title == "absent":
+            row(f"locate, absent, a further look, {name}", _polling(template, screen.copy()), peers=peers)
     if not (match := locate(template, screen)):
         raise RuntimeError(f"the template was not found on {name}, so its times mean nothing")
-    hinted = partial(locate, template, screen, hint=match)
-    row(f"locate, hinted, {name}", hinted, ["locate", *files, "--hint", *match.box])
-    row(f"locate_all, {name}", partial(locate_all, template, screen), ["locate", *files, "--all"])
-    row(f"best of {len(templates)} templates, {name}", partial(locate, templates, screen))
+    peers = in_peers_environment(PEERS, files[0], source_file, source_file)
+    row(f"locate, own screen, {name}", _afresh(locate, template, source), ["locate", files[0], source_file], peers)
+    row(
+        f"locate, hinted, {name}",
+        _afresh(locate, template, screen, hint=match),
+        ["locate", *files, "--hint", *match.box],
+    )
+    row(f"locate_all, {name}", _afresh(locate_all, template, screen), ["locate", *files, "--all"])
+    row(f"{len(templates)} templates in turn, {name}", _afresh(lambda: [locate(one, screen) for one in templates]))
+    row(f"best of {len(templates)} templates, {name}", _afresh(locate, templates, screen))
+
+
+def _afresh(look_up: Callable[..., object], *arguments: Any, **options: Any) -> Callable[[], object]:
+    """With nothing kept from the run before."""
+
+    def work() -> object:
+        default_locator().forget()
+        return look_up(*arguments, **options)
+
+    return work
+
+
+def _polling(template: Array, screen: Array) -> Callable[[], object]:
+    """A clock ticks between two looks."""
+    seconds = count()
+
+    def work() -> object:
+        CLOCK.crop(screen)[:] = 255
+        cv2.putText(CLOCK.crop(screen), f"{next(seconds):02}", (2, 26), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2)
+        return locate(template, screen)
+
+    return work
