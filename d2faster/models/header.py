@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from d2faster.errors import ModelError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER_KEY = "d2faster"
 SHIPPED_MODELS = ("screen", "faster-d2net")
 PRETRAINED_MODELS = ("faster-d2net", "faster-d2net-undilated", "d2net")

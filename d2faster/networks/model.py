@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import safetensors.torch
-from torch import nn
+from torch import Tensor, nn
 
 from d2faster.errors import ModelError
 from d2faster.files import write_atomically
@@ -19,6 +19,7 @@ from d2faster.networks.verifier import Verifier
 from d2faster.networks.vgg import TABLES, VggNetwork
 
 IN_CHECKPOINT = "model."
+PIXEL_BRANCH, JOIN = "verifier.compare_pixels.", "verifier.join.0.weight"
 Builder = TypeVar("Builder")
 # The architectures that a header may name.
 EXTRACTORS: dict[str, Callable[[ExtractorHeader], DenseNetwork]] = {
@@ -77,11 +78,20 @@ class Model(nn.Module):
         loaded = cls(
             extractor, _named(VERIFIERS, header.verifier, path)() if header.verifier else None, header.calibration
         )
+        if isinstance(loaded.verifier, SamenessNet) and JOIN in tensors and PIXEL_BRANCH + "0.weight" not in tensors:
+            tensors = _with_pixel_branch(tensors, loaded.state_dict())
         try:
             loaded.load_state_dict(tensors)
         except RuntimeError as error:
             raise ModelError(f"{path}: its weights do not fit the architecture that it names") from error
         return loaded.eval()
+
+
+def _with_pixel_branch(tensors: dict[str, Tensor], fresh: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Format 2's colour verifier had none. It gets one that has no say until it is trained."""
+    branch = {name: one for name, one in fresh.items() if name.startswith(PIXEL_BRANCH)}
+    added = fresh[JOIN].shape[1] - tensors[JOIN].shape[1]
+    return {**tensors, **branch, JOIN: nn.functional.pad(tensors[JOIN], (0, 0, 0, 0, 0, added))}
 
 
 def load_extractor(model: str | Path) -> DenseNetwork:

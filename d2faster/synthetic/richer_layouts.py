@@ -37,7 +37,7 @@ class DashboardColumn(Column):
             self.chips: 1.2,
             self.amounts: 9,
             self.short_words: 4,
-            self.bar: 7,
+            self.bar: 12,
             self.keys: 2,
         }
 
@@ -129,7 +129,7 @@ class DashboardColumn(Column):
         rng, captioned, knob = self.rng, self.rng.random() < 0.3, self.rng.random() < 0.2
         height, above = rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24), 1.7 * self.size * captioned
         right = rng.choice([self.right.moved(-8), self.left.moved(rng.uniform(70, self.width - 8))])
-        filled, border = rng.choice([1, rng.uniform(0.08, 0.95)]), rng.choice([None, "faint", "muted"])
+        filled, border = rng.choice([1, 1, rng.uniform(0.08, 0.95)]), rng.choice([None, "faint", "faint", "muted"])
         track = rng.choice(["line", "surface", "background"] if border else ["line", "faint"])
         style = f"accent{rng.randrange(3)}", rng.choice([0, 2, height / 2]), border, knob, track
         caption = [self.text(self.left.moved(8), self.top + 0.7 * self.size, 60)] if captioned else []

@@ -20,8 +20,8 @@ from d2faster.synthetic.icons import IconSet
 SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
 ORANGE, YELLOW, WHITE, BLACK = 1, 2, len(HUES), len(HUES) + 1
-KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 1.6, "spinner": 1.5}
-CHESSMEN = "♔♕♖♗♘♙"
+KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 3, "spinner": 1.5}
+CHESSMEN, SUITS = "♔♕♖♗♘♙", "♥♦♠♣"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 
 
@@ -59,8 +59,8 @@ class SpriteLook(NamedTuple):
 def draw_sprite(look: SpriteLook, art: Art, icon_sets: list[IconSet], fonts: list[Font]) -> Image.Image:
     """RGBA."""
     rng = Random(look.seed)
-    if look.kind == "figure" and rng.random() < 0.4:
-        fonts = [font for font in fonts if font.characters.issuperset(CHESSMEN)] or fonts
+    if (symbols := {"figure": CHESSMEN, "card": SUITS}.get(look.kind)) and rng.random() < 0.6:
+        fonts = [font for font in fonts if font.characters.issuperset(symbols)] or fonts
     return _sprite(look, art, rng.choice(icon_sets), rng.choice(fonts))
 
 
@@ -247,10 +247,18 @@ class _Piece:
     def card(self) -> None:
         """An odd variant has the next rank, and an even one another suit."""
         rank = (self.rng.randrange(len(RANKS)) + self.look.variant % 2) % len(RANKS)
-        suit = self.symbol(0 if self.look.variant % 2 else self.look.variant)
+        if self.font.characters.issuperset(SUITS):
+            other = bool(self.look.variant) and not self.look.variant % 2
+            suit = self.lettering(SUITS[2 * (self.look.color == BLACK) + (self.rng.randrange(2) ^ other)])
+        else:
+            suit = self.symbol(0 if self.look.variant % 2 else self.look.variant)
         self.lay(self.within(self.rounded(0.68, 0.98, 0.1)), 0.2)
         self.lay(self.within(self.rounded(0.66, 0.96, 0.09)), 1.0)
-        corner = self.stamp(self.lettering(RANKS[rank]), 0.15, -0.48, -0.75) + self.stamp(suit, 0.11, -0.48, -0.43)
+        corner = self.stamp(self.lettering(RANKS[rank]), 0.15, -0.48, -0.75) + self.stamp(suit, 0.13, -0.48, -0.43)
+        if self.rng.random() < 0.5:  # only its top shows from under the next of a pile
+            self.lay(np.roll(corner, SIDE // 2, axis=1) * self.rng.randrange(2) + corner, self.color)
+            self.pixels[round(SIDE * self.rng.uniform(0.3, 0.38)) :] = 0
+            return
         self.lay((corner + corner[::-1, ::-1]).clip(0, 1), self.color)
         places = [(x, y) for y in (-0.6, 0.6, -0.2, 0.2) for x in (-0.2, 0.2)] + [(0, -0.4), (0, 0.4)]
         pips = [(0, 0)] if not 0 < rank < 10 else places[: (rank + 1) // 2 * 2] + [(0, 0)] * (1 - rank % 2)
