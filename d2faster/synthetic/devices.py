@@ -44,6 +44,9 @@ def random_theme(rng: Random, dark: bool) -> Theme:
         "black": (10, 10, 10),
         "alert": (255, 110, 100) if dark else (200, 20, 20),
     }
+    if dark and rng.random() < 0.4:  # as in browsers: raised fields are lighter, and their hints stay as they were
+        theme["surface"] = grey(paper - rng.uniform(0.08, 0.17))
+        theme["faint"] = grey(paper - rng.uniform(0.33, 0.42))
     for index in range(3):
         accent = theme[f"accent{index}"] = _hue(rng, rng.uniform(0.25, 0.75))
         luma = 0.299 * accent[0] + 0.587 * accent[1] + 0.114 * accent[2]

@@ -85,6 +85,11 @@ def _text_edit(rng: Random, text: Text, assets: Assets) -> Edit | None:
 def _sprite_edit(rng: Random, sprite: Sprite, assets: Assets) -> Edit | None:
     kind, look = rng.random(), sprite.look
     meaning: Meaning = "unlike"
+    if look.kind == "spinner" and kind < 0.2:
+        icons = rng.choice(assets.icon_sets)
+        return Edit(Icon(icons, icons.pick(rng), sprite.size, sprite.x, sprite.y), "unlike")
+    if look.kind == "spinner" and kind < 0.4:
+        return Edit(replace(sprite, look=look._replace(variant=1)), "unlike")
     if look.kind == "spinner" or (kind < 0.12 and look.kind == "art"):
         return Edit(replace(sprite, look=look._replace(pose=rng.randint(1, 99))), "pose")
     if kind < 0.6 or look.kind == "light":

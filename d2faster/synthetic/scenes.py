@@ -44,7 +44,7 @@ class Scene:
                 shot.cover(rng, widget)
         self.legible = {widget for widget in source.crops if shot.is_legible(widget)}
         self.dialog: Box | None = None  # the one part that a scrim leaves bright
-        if rng.random() < 0.06:
+        if rng.random() < 0.07:
             _, _, width, height = shot.bounds
             self.dialog = Box.from_edges(0, (top := rng.uniform(0, 0.8) * height), width, top + 0.2 * height)
             states.scrim(rng, shot.pixels, self.dialog)

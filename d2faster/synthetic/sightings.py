@@ -200,7 +200,7 @@ class _Seen:
         before, after = (shot.states.get(self.widget.shapes[0]) for shot in (self.first, self.second))
         same_theme, dialog = self.scene.theme == "same", self.scene.dialog
         if dialog and (shared := self.box.intersection(dialog)) != self.box:
-            return "dimmed" if same_theme and not shared.area and before != "dimmed" else None
+            return "dimmed" if not shared.area and before != "dimmed" else None
         if before is after is None:  # restyling marks a few labels as selected
             return None if self.second.device.restyled and same_theme and self.single else "same"
         if before and after:

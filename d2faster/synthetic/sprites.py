@@ -20,7 +20,7 @@ from d2faster.synthetic.icons import IconSet
 SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
 ORANGE, YELLOW, WHITE, BLACK = 1, 2, len(HUES), len(HUES) + 1
-KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 3, "spinner": 1.5}
+KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 3, "spinner": 2.5}
 CHESSMEN, SUITS = "♔♕♖♗♘♙", "♥♦♠♣"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 
@@ -270,6 +270,9 @@ class _Piece:
         angle = np.arctan2(self.ys, self.xs) / (2 * math.pi)
         phase = (angle + Random(self.look.seed + self.look.pose).random()) % 1
         ring = self.within(np.abs(np.hypot(self.xs, self.ys) - 0.98 + width) - width)
+        if self.look.variant:  # a plain ring, as of a radio button
+            self.lay(ring, self.rng.choice([0.2, 0.45]))
+            return
         if spokes:
             ring *= np.abs(angle * spokes % 1 - 0.5) < 0.25
         faint = self.rng.choice([0, 0.2])
