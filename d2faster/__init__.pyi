@@ -1,5 +1,4 @@
 from .automation.drivers.protocol import UnsupportedError as UnsupportedError
-from .automation.failures import AmbiguousError as AmbiguousError
 from .automation.failures import DimmedError as DimmedError
 from .automation.failures import NotFoundError as NotFoundError
 from .automation.failures import StillMovingError as StillMovingError
@@ -14,6 +13,7 @@ from .features.two_views import TwoViews as TwoViews
 from .geometry import Box as Box
 from .hog.detector import HogDetector as HogDetector
 from .hog.training import train_hog as train_hog
+from .locating.failures import AmbiguousError as AmbiguousError
 from .locating.locator import Locator as Locator
 from .locating.locator import explain as explain
 from .locating.locator import locate as locate

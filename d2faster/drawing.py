@@ -15,9 +15,11 @@ MAX_LINES = 150  # of each colour; more would hide the images
 
 
 def draw_matches(screen: Array, outlines: Sequence[ArrayLike]) -> Array:
-    """A copy of an RGB screen with each outline (its corners) marked so that it shows on any background."""
+    """A copy of an RGB screen with a mark around each outline (its corners) that shows on any background."""
     picture, width = screen.copy(), max(2, min(screen.shape[:2]) // 200)
-    polygons = [np.rint(np.asarray(outline)).astype(np.int32) for outline in outlines]
+    corners = [np.asarray(outline, float) for outline in outlines]
+    # Clear of the content, which is what a reader wants to see.
+    polygons = [np.rint(one + (width + 2) * np.sign(one - one.mean(axis=0))).astype(np.int32) for one in corners]
     for color, thickness in ((HALO, 2 * width), (MARK, width)):
         cv2.polylines(picture, polygons, True, color, thickness, cv2.LINE_AA)
     return picture

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d2faster.automation.failures import AmbiguousError, DimmedError, LookupFailedError, NotFoundError
+from d2faster.automation.failures import DimmedError, NotFoundError
 from d2faster.automation.polling import Polling
 from d2faster.automation.request import Request
 from d2faster.automation.steps import running_step
 from d2faster.automation.viewer import Viewer
 from d2faster.errors import CaptureError
 from d2faster.geometry import Box
+from d2faster.locating.failures import AmbiguousError, LookupFailedError
 from d2faster.locating.results import Explanation, Match
 from d2faster.locating.select import CERTAIN
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from random import Random
 from typing import TypeVar
 
-from d2faster.automation.failures import AmbiguousError
 from d2faster.errors import CaptureError
+from d2faster.locating.failures import AmbiguousError
 
 Result = TypeVar("Result")
 

@@ -2,11 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from d2faster.cli.listening import add_page, show_page
 from d2faster.cli.options import add_model
-from d2faster.errors import CaptureError, D2FasterError, needs_extra
+from d2faster.errors import needs_extra
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from d2faster.authoring.folder import TemplateFolder
     from d2faster.authoring.screens import Screens
+    from d2faster.automation.drivers.choice import adb_device
     from d2faster.automation.screen import Screen
     from d2faster.image_lists import named_images
     from d2faster.images import DecodedImage
@@ -36,21 +36,9 @@ def run(options: Namespace) -> int:
     def capture() -> DecodedImage:
         if options.adb is None:
             return Screen(display=options.display, locator=locator).capture()
-        adbutils = _adbutils()
-        try:
-            return Screen(adbutils.adb.device(options.adb or None), display=options.display, locator=locator).capture()
-        except (adbutils.AdbError, OSError, RuntimeError) as error:
-            raise CaptureError(f"adb: {error}") from error
+        return Screen(adb_device(options.adb or None), display=options.display, locator=locator).capture()
 
     if live := options.adb is not None or options.display is not None or not options.screens:
         add_capture(screens, capture)
     show_page("crop.html", options, crop_routes(screens, folder, locator, capture if live else None))
     return 0
-
-
-def _adbutils() -> Any:
-    try:
-        import adbutils
-    except ModuleNotFoundError as error:
-        raise D2FasterError("--adb needs adbutils: run pip install adbutils") from error
-    return adbutils

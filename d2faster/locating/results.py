@@ -174,7 +174,7 @@ class Explanation:
         pixels = self.screen.pixels("RGB")
         if self.rejected is None:
             return draw_matches(pixels, [match.corners for match in self.matches])
-        pixels = draw_matches(pixels, [self.rejected.box.padded(3).corners])
+        pixels = draw_matches(pixels, [self.rejected.box.corners])
         if self.rejected.difference:
             part = self.rejected.difference.crop(pixels)
             part[:] = 0.55 * part + 0.45 * np.array(WRONG)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from d2faster.automation.failures import AmbiguousError
 from d2faster.geometry import Box
 from d2faster.locating import select
+from d2faster.locating.failures import AmbiguousError
 from d2faster.locating.pipeline import Pipeline
 from d2faster.locating.prepare.frame import Frame
 from d2faster.locating.query.options import Options, Query, Relations, as_anchor

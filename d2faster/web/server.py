@@ -14,8 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from d2faster import __version__
-from d2faster.automation.failures import AmbiguousError
 from d2faster.errors import D2FasterError, MissingExtraError
+from d2faster.locating.failures import AmbiguousError
 from d2faster.web.guard import SameOriginOnly
 
 STATUSES = {D2FasterError: 400, AmbiguousError: 409, FileExistsError: 409, MissingExtraError: 501}
