@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from d2faster.automation.request import Request
-from d2faster.cli.locate import BOX_PREFIX, TEXT_PREFIX
 from d2faster.errors import D2FasterError
 from d2faster.files import write_atomically
 from d2faster.geometry import Box
@@ -21,6 +20,7 @@ from d2faster.locating.query.options import hinted_box
 from d2faster.locating.query.relations import RELATIONS
 from d2faster.locating.query.template import Template
 from d2faster.locating.query.text import Text
+from d2faster.prefixes import BOX_PREFIX, TEXT_PREFIX
 
 SCREEN = "screen.png"
 

@@ -19,12 +19,12 @@ from d2faster.automation.mistakes import may_be_file
 from d2faster.automation.report_rows import Pictures, describe
 from d2faster.automation.screen import Screen
 from d2faster.automation.scrolling import Direction
-from d2faster.cli.locate import TEXT_PREFIX
 from d2faster.errors import D2FasterError, needs_extra
 from d2faster.files import write_atomically
 from d2faster.locating.query.relations import RELATIONS
 from d2faster.locating.query.text import Text
 from d2faster.locating.results import Match
+from d2faster.prefixes import TEXT_PREFIX
 
 with needs_extra("robot", "The Robot Framework library"):
     from robot.api import TypeInfo, logger

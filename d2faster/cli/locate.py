@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 from d2faster.cli.each_image import add_drawing, answer_each
 from d2faster.cli.options import add_model
 from d2faster.errors import D2FasterError
+from d2faster.prefixes import BOX_PREFIX, TEXT_PREFIX
 
 if TYPE_CHECKING:
     from d2faster.geometry import Box
     from d2faster.locating.query.template import Template
     from d2faster.locating.results import Explanation
-
-TEXT_PREFIX, BOX_PREFIX = "text:", "box:"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
