@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the Debian packages that the browser, desktop and Airtest tests need. Elsewhere those tests are skipped.
 set -eu
-packages="chromium chromium-driver xvfb x11-xserver-utils libxcb-randr0 libxcb-shm0 libxcb-xfixes0 scrot libgl1 libglib2.0-0 fonts-liberation fonts-wqy-microhei"
+packages="chromium chromium-driver xvfb x11-xserver-utils libxcb-randr0 libxcb-shm0 libxcb-xfixes0 scrot libgl1 libglib2.0-0 fonts-dejavu-core fonts-liberation fonts-wqy-microhei"
 command -v node >/dev/null || packages="$packages nodejs"
 
 if ! grep -qs '^ID=debian' /etc/os-release; then

@@ -64,7 +64,10 @@ def check_only_the_same_is_found(browser, wanted, other, dark=False):
         ("0 errors", "10 errors"),
         ("connected", "Disconnected"),
         ("Change +4%", "Change -4%"),
-        pytest.param(("バス", "パス"), marks=not_yet("the verifier overlooks this voicing mark")),
+        ("バス", "パス"),
+        ("土地", "士地"),
+        ("未读", "末读"),
+        ("modern", "modem"),
     ],
 )
 def test_one_mark_makes_another_label(browser, labels, dark):
@@ -171,3 +174,52 @@ def test_an_edge_of_hue_alone_is_seen(browser):
     assert np.ptp(cv2.cvtColor(template, cv2.COLOR_RGB2GRAY)) < 20
     (match,) = d2faster.locate_all(template, screen.pixels)
     assert_at(match, screen.boxes[1])
+
+
+@pytest.mark.parametrize(("white", "black"), ["♕♛", "♘♞", "♙♟"])
+def test_the_opponents_piece_is_another_piece(browser, white, black):
+    def square(fill):  # the solid glyph gives the body, and the hollow one its lines
+        body = f"<span style='position: absolute; color: {fill}'>{black}\ufe0e</span>"
+        lines = f"<span style='position: relative; color: #000'>{white}</span>"
+        style = "font: 52px/60px DejaVu Sans; width: 47px; padding: 0 7px; margin: 20px; background: #eed"
+        return f"<div class=x style='{style}'>{body}{lines}</div>"
+
+    check_only_the_same_is_found(browser, square("#fff"), square("#444"))
+
+
+@pytest.mark.parametrize("percent", [60, 90])
+def test_a_bare_bar_is_not_found_in_the_fill_of_another(browser, percent):
+    def bare(percent):
+        fill = f"<div style='width: {percent}%; height: 20px; background: #1a3'></div>"
+        return f"<div class=x style='width: 300px; margin: 20px; border: 1px solid #bbb; background: #eee'>{fill}</div>"
+
+    check_only_the_same_is_found(browser, bare(100), bare(percent))
+
+
+def test_an_inverted_menu_entry_is_another_state_and_no_theme(browser):
+    def menu(selected):
+        entries = ["Start the installer", "Check the disks", "Power off"]
+        styles = ["background: #aaa; color: #000" * (number == selected) for number in range(3)]
+        rows = (
+            f"<div style='padding: 8px; {style}'><b class=x>{entry}</b></div>"
+            for entry, style in zip(entries, styles, strict=True)
+        )
+        return "<body style='background: #111; color: #eee'>" + "".join(rows)
+
+    template = render(browser, menu(1), 3).crop(1)
+    assert d2faster.locate(template, render(browser, menu(1)).pixels, same_state=True)
+    assert d2faster.locate(template, render(browser, menu(0)).pixels).state == "changed"
+
+
+def test_an_empty_field_in_the_dark_theme_is_not_dimmed(browser):
+    field = "<input class=x style='width: 200px' placeholder='Your full name'>"
+    match = d2faster.locate(render(browser, field, 3).crop(), render(browser, field, dark=True).pixels)
+    assert match.state == "same"
+
+
+def test_a_buttons_corners_stay_with_it_beside_another(browser):
+    style = "style='background: #fff; color: #000; border-radius: 12px; padding: 22px 18px; margin: 3px'"
+    body = "<body style='background: #222'>" + "".join(button(text, style) for text in ("home", "search", "back"))
+    screen = render(browser, body)
+    for index in range(3):
+        assert_at(d2faster.locate(render(browser, body, 3).crop(index), screen.pixels), screen.boxes[index])

@@ -1,6 +1,6 @@
 """A model's parts, and the versioned, pickle-free file that holds them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -87,7 +87,7 @@ class Model(nn.Module):
         return loaded.eval()
 
 
-def _with_pixel_branch(tensors: dict[str, Tensor], fresh: dict[str, Tensor]) -> dict[str, Tensor]:
+def _with_pixel_branch(tensors: Mapping[str, Tensor], fresh: dict[str, Tensor]) -> dict[str, Tensor]:
     """Format 2's colour verifier had none. It gets one that has no say until it is trained."""
     branch = {name: one for name, one in fresh.items() if name.startswith(PIXEL_BRANCH)}
     added = fresh[JOIN].shape[1] - tensors[JOIN].shape[1]

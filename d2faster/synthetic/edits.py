@@ -51,7 +51,7 @@ def random_edit(rng: Random, shape: Shape, assets: Assets) -> Edit | None:
             return _sprite_edit(rng, shape, assets)
         case Bar():
             amount = rng.choice(
-                [0, 1, rng.uniform(0.05, 1), rng.uniform(0.4, 0.9), shape.amount + rng.uniform(-0.25, 0.25)]
+                [0, 0, 1, rng.uniform(0.05, 1), rng.uniform(0.4, 0.9), shape.amount + rng.uniform(-0.25, 0.25)]
             )
             distinct = 0 <= amount <= 1 and abs(amount - shape.amount) >= MIN_AMOUNT_CHANGE
             return Edit(replace(shape, amount=amount), "look-alike") if distinct else None

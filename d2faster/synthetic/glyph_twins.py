@@ -12,7 +12,7 @@ from d2faster.synthetic.fonts import MASTER_SIZE
 from d2faster.synthetic.wording import ALPHABETS
 
 NEAREST_GLYPHS = 6
-CLOSE_SHARE = 0.06  # of a script's characters: those that only the length of a stroke tells from another
+CLOSE_SHARE = 0.03  # of a script's characters: those that only the length of a stroke tells from another
 INDISTINGUISHABLE = "へべぺヘベペりリカ力エ工ロ口ニ二タ夕ト卜ハ八一"
 
 

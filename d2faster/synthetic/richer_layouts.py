@@ -126,15 +126,16 @@ class DashboardColumn(Column):
         return height
 
     def bar(self) -> float:
-        rng, captioned, knob = self.rng, self.rng.random() < 0.3, self.rng.random() < 0.2
-        height, above = rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24), 1.7 * self.size * captioned
+        rng, captioned, knob = self.rng, self.rng.random() < 0.5, self.rng.random() < 0.15
+        height, above = rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24), rng.uniform(0.9, 1.7) * self.size * captioned
         right = rng.choice([self.right.moved(-8), self.left.moved(rng.uniform(70, self.width - 8))])
         filled, border = rng.choice([1, 1, rng.uniform(0.08, 0.95)]), rng.choice([None, "faint", "faint", "muted"])
         track = rng.choice(["line", "surface", "background"] if border else ["line", "faint"])
         style = f"accent{rng.randrange(3)}", rng.choice([0, 2, height / 2]), border, knob, track
-        caption = [self.text(self.left.moved(8), self.top + 0.7 * self.size, 60)] if captioned else []
-        self.page.add("bar", *caption, Bar(self.left.moved(8), right, self.top + above + 12, height, filled, *style))
-        return above + 24
+        caption = [self.text(self.left.moved(8), self.top + 0.7 * self.size, rng.uniform(50, 130))] if captioned else []
+        y = self.top + above + 6 + max(height, 16 * knob) / 2
+        self.page.add("bar", *caption, Bar(self.left.moved(8), right, y, height, filled, *style))
+        return above + 10 + max(height, 14)
 
 
 class WordColumn(DashboardColumn):

@@ -22,7 +22,7 @@ PAGE_SIZE = 340, 420  # dp
 MIN_CONTRAST = 36  # grey levels; a fainter label could not be cropped or seen
 MIN_TRACK_CONTRAST = 12
 HIDING, TOUCHING = 0.6, 0.2  # opacities of something on top
-STATE_SHARES = {"disable": 2, "fade": 1, "shade": 1, "select": 3.5, "ring": 1, "underline": 1}
+STATE_SHARES = {"disable": 2, "fade": 1, "shade": 1, "select": 3.5, "ring": 2.5, "underline": 1}
 
 
 class Shot:
@@ -91,7 +91,8 @@ class Shot:
             states.underline(self.pixels, box, density, theme[shapes[0].color])
             return "underlined"
         if kind == "ring":
-            states.ring(rng, self.pixels, box if framed else box.padded(round(3 * density)), density, theme["link"])
+            color = theme[rng.choice(["link", "text"])]
+            states.ring(rng, self.pixels, box if framed else box.padded(round(3 * density)), density, color)
             return "ringed" if framed else "unclear"  # a crop may or may not reach a ring around bare text
         return None
 

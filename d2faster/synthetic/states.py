@@ -4,6 +4,7 @@ from random import Random
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 from d2faster.geometry import Array, Box, bounds
 from d2faster.images import to_grey, to_rgb
@@ -53,8 +54,11 @@ def select(rng: Random, screen: Array, box: Box, accent: tuple[int, int, int]) -
 
 def ring(rng: Random, screen: Array, box: Box, density: float, color: tuple[int, int, int]) -> None:
     """The keyboard's focus."""
-    box, width = box.padded(round(rng.uniform(-2, 1.5) * density)), max(1, round(rng.uniform(1, 2.5) * density))
-    cv2.rectangle(screen, box[:2], (box.right - 1, box.bottom - 1), color, width)
+    box, width = box.padded(round(rng.uniform(-2, 2.5) * density)), max(1, round(rng.uniform(1.3, 2.5) * density))
+    outline = ImageDraw.Draw(image := Image.fromarray(screen))
+    radius = rng.choice([0, rng.uniform(3, 9)]) * density
+    outline.rounded_rectangle((box.x, box.y, box.right - 1, box.bottom - 1), radius, outline=color, width=width)
+    screen[:] = image
 
 
 def underline(screen: Array, text: Box, density: float, color: tuple[int, int, int]) -> None:

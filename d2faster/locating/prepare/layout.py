@@ -96,7 +96,7 @@ def _frame_sides(weights: Array) -> Array:
     """Ink that runs nearly from top to bottom. A button's corners are no band, or they would slide off to the next."""
     _, parts, stats, _ = cv2.connectedComponentsWithStats((weights > 0).view(np.uint8))
     widths, heights = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
-    return ((heights >= MIN_FRAME_HEIGHT * len(weights)) & (2 * widths <= heights + 4))[parts]
+    return ((heights >= MIN_FRAME_HEIGHT * len(weights)) & (2 * widths <= heights + 4))[np.asarray(parts, np.intp)]
 
 
 def _band(weights: Array, rows: slice) -> Band:
