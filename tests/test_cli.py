@@ -53,7 +53,8 @@ def test_a_bad_option_is_one_line(files, capsys, option):
 def test_draw_marks_the_match_and_numbers_several_screens(files, scene, tmp_path):
     main(["locate", *files, "--draw", str(tmp_path / "out.png")])
     marked, unmarked = ((np.asarray(Image.open(tmp_path / f"out-{n}.png")) == MARK).all(axis=2) for n in (1, 2))
-    assert Box.around(np.argwhere(marked)[:, ::-1]).iou(scene[2]) > 0.9
+    assert Box.around(np.argwhere(marked)[:, ::-1]).iou(scene[2].padded(6)) > 0.9
+    assert not scene[2].crop(marked).any()
     assert not unmarked.any()
 
 

@@ -36,7 +36,7 @@ def test_the_shipped_graphs_are_the_shipped_weights(scene):
         a, b = (getattr(model.extractor.describe(scene[0]), field) for model in (graphs, weights))
         np.testing.assert_allclose(a, b, atol=2e-3)
     rng = np.random.default_rng(0)
-    inputs = rng.random((1, CROP_PLANES, 46, 74), np.float32), rng.random((1, SURROUNDINGS), np.float32)
+    inputs = rng.random((1, CROP_PLANES, 44, 76), np.float32), rng.random((1, SURROUNDINGS), np.float32)
     for exported, own in zip(graphs.verifier.run(*inputs), weights.verifier.run(*inputs), strict=True):
         np.testing.assert_allclose(exported, own, atol=2e-2, rtol=1e-3)
     assert graphs.calibration == weights.calibration
@@ -126,7 +126,7 @@ def test_a_pickle_is_refused_unrun(suffix, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 3}, "upgrade"), ({"verifier": None}, "do not fit"), ({"verifier": "later"}, "unknown architecture")],
+    [({"version": 4}, "upgrade"), ({"verifier": None}, "do not fit"), ({"verifier": "later"}, "unknown architecture")],
 )
 def test_a_wrong_header_is_explained(change, cause, tmp_path):
     model = Model.load("screen")

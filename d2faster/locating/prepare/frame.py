@@ -69,7 +69,7 @@ class Frame:
         self, screen: DecodedImage, area: Box, extractor: DenseExtractor, earlier: ViewMemory | None = None
     ) -> None:
         self.screen, self.area, self.extractor = screen, area, extractor
-        self._describe = (earlier or extractor).describe
+        self._earlier = earlier
         self._reads: Reads | None = None
         self.bounds = Box(0, 0, area.width, area.height)
         self._sizes: dict[int, _Resized] = {}
@@ -167,7 +167,7 @@ class Frame:
                 outline = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
                 from_level = rotation(turn) @ translation(outline.x, outline.y)
                 pixels, to_frame = warp(pixels, from_level, outline[2:]), to_frame @ from_level
-            features = self._describe(pixels)
+            features = (self._earlier or self.extractor).describe(pixels)
             self._views[step, levelled] = View(
                 pixels, features, grid_scale(step), to_frame, photo and levelled == bool(turn)
             )
