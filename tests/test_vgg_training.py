@@ -54,7 +54,7 @@ def test_the_smoke_run_logs_accuracy_and_pictures_and_leaves_models(fit, tmp_pat
     paths = fit("smoke_vgg.yaml"), tmp_path / "checkpoints" / "last.ckpt"
     tags = EventAccumulator(str(tmp_path / "lightning_logs" / "version_0")).Reload().Tags()
     assert "val/accuracy" in tags["scalars"] and "matches/0" in tags["images"]
-    saved, checkpointed = (d2faster.FeatureExtractor(path).extract(painting(0, 64, 64)) for path in paths)
+    saved, checkpointed = (d2faster.FeatureExtractor(path).extract(painting(0)) for path in paths)
     assert len(saved.scores) and (saved.descriptors == checkpointed.descriptors).all()
 
 

@@ -46,7 +46,7 @@ def _places(source: str) -> list[str]:
 
 
 def _from_torchvision(place: str) -> Tensors:
-    with needs_extra("torch", f"Loading {place}"):
+    with needs_extra("torchvision", f"Loading {place}"):
         from torchvision.models import get_model_weights
     weights = get_model_weights(place.partition("/")[2]).IMAGENET1K_V1
     # Without weights_only, PyTorch's hub would run whatever a pickle asks for.
