@@ -121,6 +121,20 @@ def passing_sprite(rng: Random, box: Box, density: float, assets: Assets) -> Ove
     return Overlay(image, round(x - image.width / 2), round(y - image.height / 2))
 
 
+def blot(rng: Random, box: Box, density: float, assets: Assets) -> Overlay:
+    """A tooltip, or a pointer of an app's own: a plain shape over one end, which often hides too much."""
+    width, height = round(box.width * rng.uniform(0.2, 0.85)) + 2, round(box.height * rng.uniform(1, 2)) + 2
+    image, color = Image.new("RGBA", (width, height)), tuple(rng.randrange(256) for _ in range(3))
+    corners = [(0, 0), (width, height * rng.uniform(0.3, 0.8)), (0, height)]
+    if (kind := rng.random()) < 0.4:
+        ImageDraw.Draw(image).polygon(corners, color)
+    else:
+        radius = min(width, height) / 2 if kind < 0.6 else 3 * density
+        ImageDraw.Draw(image).rounded_rectangle((0, 0, width - 1, height - 1), radius, color)
+    x = rng.choice([box.x - 1, box.x - 1, box.right + 1 - width])
+    return Overlay(image, x, box.y - round((height - box.height) * rng.random()))
+
+
 def caret(rng: Random, text: Box, density: float, color: tuple[int, int, int]) -> Overlay:
     """Before or after a field's text."""
     width, tall = max(1, round(density * rng.choice([1, 1, 1, 2]))), text.padded(round(rng.uniform(0, 2) * density))

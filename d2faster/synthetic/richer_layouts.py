@@ -127,7 +127,10 @@ class DashboardColumn(Column):
 
     def bar(self) -> float:
         rng, captioned, knob = self.rng, self.rng.random() < 0.5, self.rng.random() < 0.15
-        height, above = rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24), rng.uniform(0.9, 1.7) * self.size * captioned
+        height, above = (
+            rng.uniform(3, 6) if knob else log_uniform(rng, 4, 24),
+            rng.uniform(0.9, 1.7) * self.size * captioned,
+        )
         right = rng.choice([self.right.moved(-8), self.left.moved(rng.uniform(70, self.width - 8))])
         filled, border = rng.choice([1, 1, rng.uniform(0.08, 0.95)]), rng.choice([None, "faint", "faint", "muted"])
         track = rng.choice(["line", "surface", "background"] if border else ["line", "faint"])

@@ -97,7 +97,7 @@ class Shot:
         return None
 
     def cover(self, rng: Random, widget: Widget) -> None:
-        makers: list[overlays.OverlayMaker] = [overlays.pointer, overlays.pointer, overlays.badge]
+        makers: list[overlays.OverlayMaker] = [overlays.pointer, overlays.pointer, overlays.badge, overlays.blot]
         if self.page.scenery or rng.random() < 0.15:
             makers += [overlays.particles, overlays.glow, overlays.passing_sprite] * 2
         if self.page.scenery and rng.random() < 0.15:
