@@ -9,10 +9,10 @@ data:
     folder: runs/sameness/crops
     extractor: runs/screen/model.safetensors
     assets: data/assets
-    sources: 3800
+    sources: 4400
     cases: data/apps/training
 trainer:
   default_root_dir: runs/sameness
-  max_epochs: 64
+  max_epochs: 62
   precision: bf16-mixed
   gradient_clip_val: 5

@@ -110,8 +110,8 @@ def test_what_the_pointer_hides_is_not_gone(clock):
         pointer = (0, 0)
 
         def capture(self):
-            arrow = np.add([(0, 0), (0, 56), (40, 40)], self.pointer).astype(np.int32)
-            return cv2.fillPoly(shot.pixels.copy(), [arrow], (200, 30, 30))
+            hand = np.add([(0, 0), (0, 56), (40, 56), (40, 0)], self.pointer).astype(np.int32)
+            return cv2.fillPoly(shot.pixels.copy(), [hand], (200, 30, 30))
 
         def hover(self, point):
             self.pointer = point
