@@ -38,7 +38,9 @@ def _on_screen(bench: Bench, name: str, width: int, height: int, density: float)
     page, other = (random_page(bench.rng, bench.assets, width, own) for own in (height, 800))
     screen = paint(page, Device(width, density, theme), bench.assets).pixels
     file = bench.saved("screen.png", screen)
-    for title, (source, templates) in (("absent", crops(other)), ("present", crops(page))):
+    other_source, others = crops(other)
+    absent = [one for one in others if not locate(one, screen)]  # two pages may share a word
+    for title, (source, templates) in (("absent", (other_source, absent)), ("present", crops(page))):
         files = bench.saved("template.png", template := templates[0]), file
         source_file = bench.saved("source.png", source)
         peers = in_peers_environment(PEERS, *files, source_file)

@@ -1,5 +1,6 @@
 """Extracting, matching, searching, detecting and restyling, on photos."""
 
+import tempfile
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -35,7 +36,8 @@ def features(bench: Bench) -> None:
         name, files = "{}x{}".format(*size), [bench.saved(f"{n}.jpg", image) for n, image in enumerate(images)]
         peer = {"SIFT": median_seconds(partial(sift.detectAndCompute, to_grey(photo), None))}
         for model in SHIPPED_MODELS:
-            command = ["extract", files[0], "--overwrite", "--model", model]
+            # A new folder for each run, since features that are already there are skipped.
+            command = ["extract", files[0], "--model", model, "--out", partial(tempfile.mkdtemp, dir=bench.folder)]
             row(f"extract with {model}, {name}", partial(FeatureExtractor(model).extract, photo), command, peer)
         peer = {"SIFT": median_seconds(partial(sift_match, *images))}
         row(f"match, {name}", partial(match, *images), ["match", *files], peer)
