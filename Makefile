@@ -29,6 +29,7 @@ weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.json
 	$(BIN)/python train.py fit --config configs/screen.yaml
 	$(BIN)/python train.py fit --config configs/verifier.yaml
 	$(BIN)/python train.py fit --config configs/sameness.yaml
+	$(BIN)/python train.py fit --config configs/proposer.yaml
 	$(BIN)/python train.py fit --config configs/calibration.yaml
 	$(call ship,runs/calibration,screen)
 

@@ -22,7 +22,7 @@ POINTER = (
 
 
 def not_yet(reason):
-    return pytest.mark.xfail(reason=reason, raises=(AssertionError, ValueError), strict=True)
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
 
 
 def disc(size, background):
@@ -194,7 +194,7 @@ def test_the_opponents_piece_is_another_piece(browser, white, black):
     check_only_the_same_is_found(browser, square("#fff"), square("#444"))
 
 
-@pytest.mark.parametrize("percent", [90, pytest.param(60, marks=not_yet("its faint track is overlooked"))])
+@pytest.mark.parametrize("percent", [90, 60])
 def test_a_bare_bar_is_not_found_in_the_fill_of_another(browser, percent):
     def bare(percent):
         fill = f"<div style='width: {percent}%; height: 20px; background: #1a3'></div>"

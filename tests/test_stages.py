@@ -21,6 +21,7 @@ from d2faster.locating.align.correspondence import CellMatches, fit_shape
 from d2faster.locating.align.rewrapping import rewrap
 from d2faster.locating.align.sliding import best_path
 from d2faster.locating.prepare.frame import Frame
+from d2faster.locating.prepare.limits import FOR_PICTURES
 from d2faster.locating.prepare.paragraphs import find_paragraphs, text_lines
 from d2faster.locating.prepare.pyramid import Pyramid, usable_scales
 from d2faster.locating.prepare.resolution import finer_factor, search_factor, verify_zoom
@@ -29,7 +30,7 @@ from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import Fitter
 from d2faster.locating.propose.voting import BIN, vote
 from d2faster.locating.query.options import Query
-from d2faster.locating.schedule import MAX_FAILURES, Places, Schedule
+from d2faster.locating.schedule import Places, Schedule
 from d2faster.locating.verify.comparison import Comparison
 from d2faster.locating.verify.crops import MARGIN, verifier_crops
 from d2faster.locating.verify.evidence import Evidence, evidence_names
@@ -168,14 +169,14 @@ def test_ink_is_never_squeezed_away(seed):
 @pytest.mark.parametrize("gap", [45, 60, 130])
 def test_alignment_follows_a_gap_and_points_move_with_their_pieces(gap):
     sought = subject(two_blocks(60), on_grey(two_blocks(gap), 100, 80))
-    aligned = align(Candidate(sought, translation(102, 79)))[0]
+    aligned = align(Candidate(sought, translation(102, 79)))
     assert Box.around(aligned.corners).iou(Box(100, 80, 120 + gap, 40)) > 0.88
     np.testing.assert_allclose(aligned.follow(np.array([150, 20])), (190 + gap, 100), atol=1.5)
     assert np.corrcoef(aligned.template.ravel(), aligned.screen.ravel())[0, 1] > 0.85
 
 
 def test_nothing_aligns_with_a_blank_place():
-    assert align(Candidate(subject(two_blocks(60), on_grey(two_blocks(60), 0, 0)), translation(280, 140))) == []
+    assert align(Candidate(subject(two_blocks(60), on_grey(two_blocks(60), 0, 0)), translation(280, 140))) is None
 
 
 def test_rewrapping_breaks_lines_where_the_screen_does():
@@ -200,7 +201,7 @@ def test_rewrapping_breaks_lines_where_the_screen_does():
 
 def test_the_verifier_sees_context_and_slip_but_few_blank_columns():
     sought = subject(two_blocks(100), on_grey(two_blocks(200), 50, 80))
-    aligned = align(Candidate(sought, translation(50, 80)))[0]
+    aligned = align(Candidate(sought, translation(50, 80)))
     crops = verifier_crops(aligned, sought.frame)
     inner = crops.inner.crop(crops.planes)
     assert crops.inner[:2] == MARGIN and crops.inner.width < 0.6 * aligned.template.shape[1]
@@ -296,10 +297,10 @@ def test_places_know_their_boxes():
 @pytest.mark.parametrize(
     ("right", "every", "tried"),
     [
-        ((), False, list(range(MAX_FAILURES))),
-        ((), True, list(range(MAX_FAILURES))),
+        ((), False, list(range(FOR_PICTURES.failures))),
+        ((), True, list(range(FOR_PICTURES.failures))),
         ((1, 3, 4), False, [0, 1, 4]),  # after the second best, its rivals from the top, until one is its twin
-        ((1, 10), True, list(range(11 + MAX_FAILURES))),
+        ((1, 10), True, list(range(11 + FOR_PICTURES.failures))),
     ],
 )
 def test_how_many_candidates_are_tried(right, every, tried):

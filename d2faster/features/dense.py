@@ -51,7 +51,7 @@ class DenseExtractor:
     @property
     def reach(self) -> int:
         """No cell depends on a pixel further from it. It is a multiple of the stride."""
-        return SCREEN_REACH if self.header.architecture == "screen" else OVERLAP
+        return SCREEN_REACH if self.header.is_for_screens else OVERLAP
 
     def describe(self, image: Array) -> FeatureMap:
         """Describe 8-bit pixels. A large image goes through the network in strips, which bounds memory."""

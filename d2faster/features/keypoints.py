@@ -94,7 +94,7 @@ class FeatureExtractor:
         ):
             multiscale = False
         elif multiscale is None:
-            multiscale = header.architecture == "screen"
+            multiscale = header.is_for_screens
         self._fused = multiscale and getattr(self._graph, "has_fused_pyramid", False)
         self._scales: Sequence[float] = D2_SCALES if self._fused else pyramid_scales(header) if multiscale else (1,)
         self._top_k, self._max_edge, self._max_sum_edges = top_k, max_edge, max_sum_edges
@@ -136,7 +136,7 @@ class FeatureExtractor:
 
 
 def pyramid_scales(header: ExtractorHeader) -> Sequence[float]:
-    return SCREEN_SCALES if header.architecture == "screen" else VGG_SCALES
+    return SCREEN_SCALES if header.is_for_screens else VGG_SCALES
 
 
 def check_limits(top_k: int | None, max_edge: int, max_sum_edges: int) -> None:

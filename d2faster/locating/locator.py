@@ -34,7 +34,7 @@ class Locator:
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "cpu") -> None:
         own = load_model(model, device)
-        self._extractor, self._memory = own.extractor, Memory(own.extractor)
+        self._proposer, self._memory = own.proposer, Memory(own)
         self._pipeline = Pipeline(_judge(own, device).verify, self._memory)
 
     def forget(self) -> None:
@@ -76,7 +76,7 @@ class Locator:
             hint=None if hint is None else hinted_box(hint).moved(-area.x, -area.y),
             offset=None if offset is None else checked_offset(offset),
         )
-        frame = Frame(image, area, self._extractor, self._memory.views)
+        frame = Frame(image, area, self._proposer, self._memory.views)
         explanation = Search(self._pipeline, frame).explain(query, relations)
         for observer in observers:
             observer(explanation)

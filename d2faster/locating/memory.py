@@ -4,7 +4,6 @@ import weakref
 from collections.abc import Callable
 
 from d2faster.caches import Recent
-from d2faster.features.dense import DenseExtractor
 from d2faster.locating.prepare.changes import ViewMemory
 from d2faster.locating.prepare.frame import Reads
 from d2faster.locating.prepare.template import PreparedTemplate, prepare
@@ -12,14 +11,15 @@ from d2faster.locating.propose.candidates import Candidate
 from d2faster.locating.query.options import Query
 from d2faster.locating.query.template import Template
 from d2faster.locating.verify.verdicts import Verdict
+from d2faster.models.runtimes import LoadedModel
 
 MAX_TEMPLATES, MAX_TEMPLATE_PIXELS = 64, 4_000_000
 MAX_VERDICTS, MAX_READ_BYTES = 1024, 16_000_000
 
 
 class Memory:
-    def __init__(self, extractor: DenseExtractor) -> None:
-        self._extractor, self.views = extractor, ViewMemory(extractor)
+    def __init__(self, model: LoadedModel) -> None:
+        self._extractor, self.views = model.extractor, ViewMemory(model.proposer)
         self._templates = Recent[list[PreparedTemplate]](MAX_TEMPLATES, MAX_TEMPLATE_PIXELS)
         self._verdicts = Recent[tuple[Verdict, Reads]](MAX_VERDICTS, MAX_READ_BYTES)
 

@@ -32,15 +32,29 @@ class Outcome(NamedTuple):
     choices: list[select.Choice]
     nearest_miss: select.Refusal | None
 
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [choice.verdict for choice in self.choices]
+
+    def of_template(self, index: int) -> "Outcome":
+        """For a template that was looked up alone, and has this place in a list."""
+        miss = self.nearest_miss
+        return Outcome(
+            [choice._replace(verdict=replace(choice.verdict, template_index=index)) for choice in self.choices],
+            miss and miss._replace(verdict=replace(miss.verdict, template_index=index)),
+        )
+
 
 @dataclass(frozen=True)
 class Pipeline:
-    verify: Callable[[list[Alignment], Frame, Query], list[Verdict]]
+    verify: Callable[[Alignment, Frame, Query], Verdict]
     memory: Memory
 
     def look_up(self, query: Query, frame: Frame) -> Outcome:
-        if any(template.recording for template in query.templates):
-            return self._with_needles(query, frame)
+        has_needles = any(template.recording for template in query.templates)
+        return (self._with_needles if has_needles else self._plain)(query, frame)
+
+    def _plain(self, query: Query, frame: Frame) -> Outcome:
         schedule = Schedule(query, frame.bounds)
         self._find_identical(schedule, frame)
         if not schedule.finished and (hinted := self._at_hint(query, frame)):
@@ -64,8 +78,14 @@ class Pipeline:
                 yield verdict
 
     def _judge(self, candidate: Candidate, frame: Frame, query: Query) -> Verdict:
-        verdicts = self.verify(align(candidate), frame, query)
-        return max(verdicts, key=lambda one: one.log_odds) if verdicts else Verdict.unaligned(candidate)
+        first = self._look(candidate, frame, query)
+        if not select.is_doubtful(first):
+            return first
+        return first.averaged_with(self._look(replace(candidate, second_look=True), frame, query))
+
+    def _look(self, candidate: Candidate, frame: Frame, query: Query) -> Verdict:
+        aligned = align(candidate)
+        return self.verify(aligned, frame, query) if aligned else Verdict.unaligned(candidate)
 
     def _proposals(self, schedule: Schedule, frame: Frame) -> Iterator[list[Candidate]]:
         """Batches of candidates, from the likeliest view on. Each costs nothing until it is asked for."""
@@ -105,7 +125,7 @@ class Pipeline:
         for verdict in sorted(some, key=lambda one: query.distance_from_hint(one.box))[:MAX_RANKED]:
             if prepared:
                 exact = Candidate(Subject(verdict.template_index, prepared[0], frame), translation(*verdict.box[:2]))
-                (read,) = self.verify([overlay(exact)], frame, query)
+                read = self.verify(overlay(exact), frame, query)
                 verdict = replace(verdict, alone=read.alone and read.log_odds > 0)  # it is refused if it runs on
             yield verdict
             if (alone := alone + verdict.alone) == 2:
@@ -132,24 +152,18 @@ class Pipeline:
         for index, template in enumerate(query.templates):
             same_state = bool(template.recording) if query.same_state is None else query.same_state
             own = replace(query, every=True, hint=None, same_state=same_state)
-            mains, miss = self._every(replace(own, templates=[template]), frame)
-            misses = [miss] if miss else []
+            main = self._plain(replace(own, templates=[template]), frame).of_template(index)
+            mains = main.verdicts
+            refusals += [main.nearest_miss] if main.nearest_miss else []
             for companion, offset in template.companions if mains else ():
-                found, _ = self._every(replace(own, templates=[companion]), frame)
+                found = self._plain(replace(own, templates=[companion]), frame).verdicts
                 mains, incomplete = select.split_by_companion(mains, found, offset, companion.image.bounds)
-                misses += incomplete
+                refusals += incomplete
             if template.recording and not (query.every or query.hint):
                 x, y = template.recording.center_on(frame.screen.bounds)
                 mains = select.nearest_to(mains, (x - frame.area.x, y - frame.area.y))
-            accepted += [replace(one, template_index=index) for one in mains]
-            refusals += [one._replace(verdict=replace(one.verdict, template_index=index)) for one in misses]
+            accepted += mains
         return Outcome(select.choose(accepted, query), max(refusals, key=lambda one: one.likeness, default=None))
-
-    def _every(self, query: Query, frame: Frame) -> tuple[list[Verdict], select.Refusal | None]:
-        schedule = Schedule(query, frame.bounds)
-        self._find_identical(schedule, frame)
-        _exhaust(self.trials(schedule, frame))
-        return [choice.verdict for choice in select.choose(schedule.accepted, query)], schedule.nearest_miss
 
 
 def _exhaust(trials: Iterator[object]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from d2faster.geometry import Array, Box, box_ious
 from d2faster.locating import select
 from d2faster.locating.propose.candidates import Candidate
-from d2faster.locating.propose.fitting import MIN_SHARE_OF_BEST, SAME_CANDIDATE
+from d2faster.locating.propose.fitting import SAME_CANDIDATE
 from d2faster.locating.propose.voting import Votes
 from d2faster.locating.query.options import Query
 from d2faster.locating.verify.verdicts import Verdict
@@ -22,8 +22,8 @@ USUAL_VOTES = 32  # are always fitted,
 CLOSE_SHARE = 0.8  # with all that come this near to the best: votes cannot tell the rows of a long list apart,
 STRONG_SUPPORT = 0.5  # and all such, since a row that falls between cells gets a third fewer votes
 VOTES_AT_ONCE = 768
-MAX_FAILURES = 16  # in a row; candidates come best first
-MAX_NEAR_MISSES = 1000  # likewise, but among look-alikes, whose order says little
+CROWD = 16  # candidates, from which on a search for copies pays
+MAX_NEAR_MISSES = 1000  # failures in a row among look-alikes, whose order says little
 RIVAL_SHARE = 0.8  # of a candidate's support; its twins have at least this much
 CELL = 4  # pixels
 
@@ -132,17 +132,17 @@ class Schedule:
     def expects_copies(self, verdict: Verdict, candidates: list[Candidate]) -> bool:
         """Whether so many candidates wait that a search for this place's very pixels may spare verifying them."""
         if failures := self._failures[verdict.template_index]:
-            return verdict.log_odds > -math.inf and failures >= MAX_FAILURES and failures % (MAX_FAILURES // 2) == 0
-        strong = sum(one.support >= RIVAL_SHARE * candidates[0].support for one in candidates[:MAX_FAILURES])
-        return strong == MAX_FAILURES
+            return verdict.log_odds > -math.inf and failures >= CROWD and failures % (CROWD // 2) == 0
+        strong = sum(one.support >= RIVAL_SHARE * candidates[0].support for one in candidates[:CROWD])
+        return strong == CROWD
 
     def _is_hopeful(self, candidate: Candidate) -> bool:
-        index = candidate.subject.template_index
+        index, limits = candidate.subject.template_index, candidate.subject.template.limits
         best = self._best_support[index] = max(self._best_support.get(index, 0), candidate.support)
-        if candidate.support < MIN_SHARE_OF_BEST * best:
+        if candidate.support < limits.least_support(best):
             return False
         near_miss = candidate.support >= max(CLOSE_SHARE * best, STRONG_SUPPORT)
-        limit = MAX_NEAR_MISSES if near_miss else MAX_FAILURES
+        limit = MAX_NEAR_MISSES if near_miss else limits.failures
         return self._failures[index] < limit and not self._settled[index].hold(np.array([candidate.box]))[0]
 
     def _may_beat_leader(self, candidate: Candidate) -> bool:

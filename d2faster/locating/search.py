@@ -96,11 +96,8 @@ class Search:
             choices = [select.Choice(one, None) for one, cause in zip(verdicts, causes, strict=True) if not cause]
             refusals = (select.Refusal(one, cause) for one, cause in zip(verdicts, causes, strict=True) if cause)
             return Finding(choices, next(refusals, miss), reading)
-        choices, miss = self.pipeline.look_up(replace(query, templates=[template], every=True), self.frame)
-        return Finding(
-            [choice._replace(verdict=replace(choice.verdict, template_index=index)) for choice in choices],
-            miss and miss._replace(verdict=replace(miss.verdict, template_index=index)),
-        )
+        alone = replace(query, templates=[template], every=True)
+        return Finding(*self.pipeline.look_up(alone, self.frame).of_template(index))
 
 
 def _checked(relations: Relations) -> dict[Relation, Box | list[Template]]:

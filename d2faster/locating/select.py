@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 
 MIN_SCORE = 0.7  # above even odds, since a wrong position is worse than none
 CERTAIN = 0.98  # nothing elsewhere is worth finding, except a twin
+DOUBTFUL = -2.5, 3.5  # log-odds; a fraction of a pixel moves them by about 2, so a second look may decide otherwise
 LEGIBLE = 0.5  # with less, a refusal is put down to size
 SAME_PLACE = 0.4  # IoU
 NESTED = 0.8  # of the smaller box
@@ -50,6 +51,10 @@ def cause_to_refuse(verdict: Verdict, query: Query) -> Cause | None:
     if query.same_state and verdict.state != "same":
         return "state"
     return "colors" if query.strict_colors and verdict.recolored else None
+
+
+def is_doubtful(verdict: Verdict) -> bool:
+    return DOUBTFUL[0] < verdict.log_odds < DOUBTFUL[1]
 
 
 def rank(verdict: Verdict) -> tuple[bool, ...]:

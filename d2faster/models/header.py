@@ -1,7 +1,7 @@
 """What every model file says about itself, in safetensors and in ONNX alike."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -14,6 +14,8 @@ PRETRAINED_MODELS = ("faster-d2net", "faster-d2net-undilated", "d2net")
 DEFAULT_MODEL = "screen"
 PHOTO_MODEL = "faster-d2net"  # the default for features that other programs build on
 MATCHING_KEYPOINTS = 8192  # what `match` keeps of each image
+ScreenArchitecture = Literal["screen", "screen-narrow"]
+SCREEN_ARCHITECTURES: tuple[ScreenArchitecture, ...] = get_args(ScreenArchitecture)
 VERIFIER_STRIDE = 4
 GREY_VERIFIER, COLOR_VERIFIER = "siamese", "sameness"
 # The colour verifier's input planes: the template's RGB, the screen's, and these.
@@ -40,6 +42,10 @@ class ExtractorHeader(NamedTuple):
     stride: int  # cell p of the dense maps is centred on pixel stride * p + offset
     offset: float
 
+    @property
+    def is_for_screens(self) -> bool:
+        return self.architecture in SCREEN_ARCHITECTURES
+
 
 class Detection(NamedTuple):
     """What a VGG network that learned its keypoints expects of the detector."""
@@ -56,10 +62,11 @@ class Header:
     verifier: str | None = None  # its architecture
     calibration: dict[str, Any] | None = None  # the names of its evidence, and its weights
     detection: Detection | None = None
+    proposer: ExtractorHeader | None = None  # a quicker extractor, which searches in the other's place
 
     def to_json(self) -> str:
-        extractor, detection = (part and part._asdict() for part in (self.extractor, self.detection))
-        return json.dumps({"version": FORMAT_VERSION, **asdict(self), "extractor": extractor, "detection": detection})
+        parts = {name: part._asdict() if isinstance(part, tuple) else part for name, part in vars(self).items()}  # type: ignore[attr-defined]
+        return json.dumps({"version": FORMAT_VERSION, **parts})
 
     @classmethod
     def from_json(cls, text: str | None, path: Path) -> "Header":
@@ -70,10 +77,8 @@ class Header:
                 raise ModelError(f"{path}: has model format {version}; upgrade d2faster, which reads {FORMAT_VERSION}")
             if version == 1 and fields["calibration"]:
                 fields["calibration"]["evidence"] = list(FORMAT_1_EVIDENCE)
-            extractor, detection = fields.pop("extractor"), fields.pop("detection", None)
-            return cls(
-                extractor and ExtractorHeader(**extractor), detection=detection and Detection(**detection), **fields
-            )
+            kinds = {"extractor": ExtractorHeader, "proposer": ExtractorHeader, "detection": Detection}
+            return cls(**fields | {name: kind(**fields[name]) for name, kind in kinds.items() if fields.get(name)})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"{path}: not a d2faster model; for a VGG's ImageNet weights, use d2net:FILE") from error
 
@@ -93,5 +98,6 @@ def model_path(model: str | Path, shipped_suffix: str) -> Path:
     return Path(model)
 
 
-def verifier_graph_path(dense_graph: Path) -> Path:
-    return dense_graph.with_suffix(f".verifier{dense_graph.suffix}")
+def part_path(dense_graph: Path, part: Literal["verifier", "proposer"]) -> Path:
+    """Where another network of the same model is exported to."""
+    return dense_graph.with_suffix(f".{part}{dense_graph.suffix}")

@@ -17,7 +17,7 @@ from d2faster.models.header import (
     Header,
     is_pretrained_name,
     model_path,
-    verifier_graph_path,
+    part_path,
 )
 from d2faster.threads import worker_count
 
@@ -32,6 +32,7 @@ class LoadedModel:
     extractor: DenseExtractor
     verifier: LoadedVerifier | None
     calibration: dict[str, Any] | None
+    proposer: DenseExtractor  # the extractor itself, unless the model has a quicker one
 
 
 def load_model(model: str | Path, device: str = "cpu") -> LoadedModel:
@@ -41,9 +42,10 @@ def load_model(model: str | Path, device: str = "cpu") -> LoadedModel:
     dense = OnnxRuntime(path)
     if dense.header.extractor is None or dense.outputs != DENSE_OUTPUTS:
         raise ModelError(f"{path}: not a dense graph; export it with --dense")
-    architecture = dense.header.verifier
-    verifier = LoadedVerifier(architecture, OnnxRuntime(verifier_graph_path(path))) if architecture else None
-    return LoadedModel(DenseExtractor(dense, dense.header.extractor), verifier, dense.header.calibration)
+    header, extractor = dense.header, DenseExtractor(dense, dense.header.extractor)
+    verifier = LoadedVerifier(header.verifier, OnnxRuntime(part_path(path, "verifier"))) if header.verifier else None
+    proposer = header.proposer and DenseExtractor(OnnxRuntime(part_path(path, "proposer")), header.proposer)
+    return LoadedModel(extractor, verifier, header.calibration, proposer or extractor)
 
 
 def onnx_path(model: str | Path, device: str, shipped_suffix: str) -> Path | None:
@@ -105,4 +107,5 @@ def _load_with_torch(name: str | Path, device: str) -> LoadedModel:
     extractor = DenseExtractor(TorchRuntime(model.extractor, device), model.extractor.header)
     network = model.verifier
     verifier = LoadedVerifier(network.architecture, TorchRuntime(network, device)) if network else None
-    return LoadedModel(extractor, verifier, model.calibration)
+    proposer = model.proposer and DenseExtractor(TorchRuntime(model.proposer, device), model.proposer.header)
+    return LoadedModel(extractor, verifier, model.calibration, proposer or extractor)

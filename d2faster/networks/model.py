@@ -9,7 +9,14 @@ from torch import Tensor, nn
 
 from d2faster.errors import ModelError
 from d2faster.files import write_atomically
-from d2faster.models.header import HEADER_KEY, ExtractorHeader, Header, is_pretrained_name, model_path
+from d2faster.models.header import (
+    HEADER_KEY,
+    SCREEN_ARCHITECTURES,
+    ExtractorHeader,
+    Header,
+    is_pretrained_name,
+    model_path,
+)
 from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.pretrained import from_foreign_file, is_authors_file, pretrained
 from d2faster.networks.sameness import SamenessNet
@@ -23,7 +30,7 @@ PIXEL_BRANCH, JOIN = "verifier.compare_pixels.", "verifier.join.0.weight"
 Builder = TypeVar("Builder")
 # The architectures that a header may name.
 EXTRACTORS: dict[str, Callable[[ExtractorHeader], DenseNetwork]] = {
-    "screen": lambda _: ScreenNet(),
+    **dict.fromkeys(SCREEN_ARCHITECTURES, lambda header: ScreenNet(header.architecture)),
     **dict.fromkeys(TABLES, lambda header: VggNetwork(header.architecture, header.preprocessing)),
 }
 VERIFIERS: dict[str, Callable[[], Verifier | SamenessNet]] = {
@@ -33,16 +40,17 @@ VERIFIERS: dict[str, Callable[[], Verifier | SamenessNet]] = {
 
 
 class Model(nn.Module):
-    """An extractor, a verifier, and the calibration that was fitted to the two. Any may be missing."""
+    """An extractor, a verifier, the calibration that was fitted to them, and a proposer. Any may be missing."""
 
     def __init__(
         self,
         extractor: DenseNetwork | None = None,
         verifier: Verifier | SamenessNet | None = None,
         calibration: dict[str, Any] | None = None,
+        proposer: DenseNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.extractor, self.verifier, self.calibration = extractor, verifier, calibration
+        self.extractor, self.verifier, self.calibration, self.proposer = extractor, verifier, calibration, proposer
 
     @property
     def header(self) -> Header:
@@ -51,6 +59,7 @@ class Model(nn.Module):
             self.verifier.architecture if self.verifier else None,
             self.calibration,
             self.extractor.detection if self.extractor else None,
+            self.proposer.header if self.proposer else None,
         )
 
     def save(self, path: Path, *, half: bool = False) -> None:
@@ -72,12 +81,13 @@ class Model(nn.Module):
             if "state_dict" in tensors:
                 state = tensors["state_dict"]
                 tensors = {name[len(IN_CHECKPOINT) :]: state[name] for name in state if name.startswith(IN_CHECKPOINT)}
-        extractor = header.extractor and _named(EXTRACTORS, header.extractor.architecture, path)(header.extractor)
+        extractor, proposer = (
+            part and _named(EXTRACTORS, part.architecture, path)(part) for part in (header.extractor, header.proposer)
+        )
         if extractor:
             extractor.detection = header.detection
-        loaded = cls(
-            extractor, _named(VERIFIERS, header.verifier, path)() if header.verifier else None, header.calibration
-        )
+        verifier = _named(VERIFIERS, header.verifier, path)() if header.verifier else None
+        loaded = cls(extractor, verifier, header.calibration, proposer)
         if isinstance(loaded.verifier, SamenessNet) and JOIN in tensors and PIXEL_BRANCH + "0.weight" not in tensors:
             tensors = _with_pixel_branch(tensors, loaded.state_dict())
         try:

@@ -1,4 +1,4 @@
-"""The narrow describe-and-detect network for screens."""
+"""The small describe-and-detect networks for screens."""
 
 import torch
 from torch import Tensor, nn
@@ -7,19 +7,23 @@ from d2faster.models.header import ExtractorHeader
 from d2faster.networks.dense import DenseNetwork
 from d2faster.networks.layers import EdgeStem, conv_block
 
+# Edge filters, channels, and the length of a descriptor.
+WIDTHS = {"screen": (16, 32, 32), "screen-narrow": (8, 16, 16)}
+
 
 class ScreenNet(DenseNetwork):
-    """32-d descriptors at stride 4. As in D2-Net, one feature map both describes and detects:
+    """Descriptors at stride 4. As in D2-Net, one feature map both describes and detects:
     a cell's direction is its descriptor, and its strongest channel gives its score.
     """
 
-    def __init__(self) -> None:
-        super().__init__(ExtractorHeader("screen", "edges", channels=1, stride=4, offset=0))
+    def __init__(self, architecture: str = "screen") -> None:
+        super().__init__(ExtractorHeader(architecture, "edges", channels=1, stride=4, offset=0))
+        filters, channels, depth = WIDTHS[architecture]
         self.features = nn.Sequential(
-            EdgeStem(16, 32, stride=2),
-            conv_block(32, 32),
-            conv_block(32, 32, dilation=2),
-            nn.Conv2d(32, 32, 1),
+            EdgeStem(filters, channels, stride=2),
+            conv_block(channels, channels),
+            conv_block(channels, channels, dilation=2),
+            nn.Conv2d(channels, depth, 1),
         )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from d2faster.synthetic.marks import near_twin, run_on
 from d2faster.synthetic.page import Bar, Icon, Picture, Shape, Sprite, Text
 from d2faster.synthetic.richer_layouts import KEYS
 from d2faster.synthetic.sprites import SpriteLook, draw_sprite
-from d2faster.synthetic.wording import SQUARE_SCRIPTS, look_alike, random_label
+from d2faster.synthetic.wording import SQUARE_SCRIPTS, look_alike, random_label, unrelated
 
 Meaning = Literal[
     "look-alike",  # another thing, though much like it
@@ -71,7 +71,9 @@ def _text_edit(rng: Random, text: Text, assets: Assets) -> Edit | None:
     elif kind < 0.23:
         word = random_label(rng, text.script, assets.words, 1)[:5]
         other, meaning = rng.choice([f"{label} {word}", f"{word} {label}"]), "phrase"
-    elif text.script in SQUARE_SCRIPTS and kind < (0.9 if text.script == "chinese" else 0.45):
+    elif kind < 0.29:  # of the same length, so that its frame and its neighbours still fit
+        other, meaning = unrelated(rng, label, text.script), "unlike"
+    elif text.script in SQUARE_SCRIPTS and kind < (0.9 if text.script == "chinese" else 0.5):
         close = [at for at, character in enumerate(label) if character in close_twins(text.script, assets)]
         at = rng.choice(close or range(len(label)))
         other = label[:at] + similar_glyph(rng, label[at], text.script, assets) + label[at + 1 :]

@@ -17,9 +17,12 @@ from d2faster.synthetic.capture import Capture
 from d2faster.synthetic.chance import log_uniform
 from d2faster.synthetic.devices import Device, random_theme
 from d2faster.synthetic.layout import random_page
+from d2faster.synthetic.page import Scenery
 from d2faster.synthetic.painting import paint
+from d2faster.synthetic.richer_layouts import any_page
 
 PAGE_SIZE = 340, 440  # dp
+NEW_SCENERY_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,17 +41,20 @@ class PairSource(Protocol):
 
 
 class DrawnPairs:
-    """Random pages, each drawn for two densities and themes."""
+    """Random pages, each drawn for two densities and themes. `scene_share` of them may be dashboards and games."""
 
-    def __init__(self, assets: Assets) -> None:
-        self.assets = assets
+    def __init__(self, assets: Assets, scene_share: float = 0) -> None:
+        self.assets, self.scene_share = assets, scene_share
 
     def pair(self, rng: Random, look_alikes: bool = False) -> ScreenPair:
-        page = random_page(rng, self.assets, *PAGE_SIZE)
+        is_scene = self.scene_share and rng.random() < self.scene_share
+        page = (any_page if is_scene else random_page)(rng, self.assets, *PAGE_SIZE)
         one, other = self._device(rng), self._device(rng)
-        if rng.random() < 0.3:
+        if rng.random() < 0.3 or page.scenery:
             other = replace(other, theme=one.theme)
         first = Capture.random(rng, one.density).apply(paint(page, one, self.assets).pixels)
+        if page.scenery and rng.random() < NEW_SCENERY_SHARE:
+            page = replace(page, scenery=Scenery(rng.getrandbits(32), page.scenery.tile))
         (second, boxes), capture = paint(page, other, self.assets), Capture.random(rng, other.density)
         ratio = other.density / one.density
         whole = [box for box in boxes if box.area and box.intersection(bounds(second)) == box]

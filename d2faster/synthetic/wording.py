@@ -86,6 +86,11 @@ def look_alike(rng: Random, label: str, script: str) -> str:
     return "".join(_other_character(rng, c, script) if i in changed else c for i, c in enumerate(label))
 
 
+def unrelated(rng: Random, label: str, script: str) -> str:
+    """As long as the label, with other characters throughout."""
+    return "".join(_other_character(rng, one, script) if one.isalnum() else one for one in label)
+
+
 def _other_character(rng: Random, character: str, script: str) -> str:
     alphabet = string.digits if character.isdigit() else ALPHABETS[script]
     if character.isupper():

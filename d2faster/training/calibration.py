@@ -19,7 +19,7 @@ from d2faster.locating.verify.comparison import COMPARISONS
 from d2faster.locating.verify.evidence import Evidence
 from d2faster.models.runtimes import LoadedVerifier, load_model
 from d2faster.networks.export import export_model
-from d2faster.networks.model import Model
+from d2faster.networks.model import Model, load_extractor
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.cases import random_cases
 from d2faster.threads import single_threaded_blas
@@ -42,12 +42,22 @@ class CalibrationTraining(Training):
     Args:
         extractor: The model name, model file or checkpoint that has the extractor.
         verifier: The one that has the verifier.
+        proposer: The one whose extractor is to search whole screens. By default, `extractor` searches as it did.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: AdamW's.
     """
 
-    def __init__(self, extractor: str, verifier: str, learning_rate: float = 0.02, weight_decay: float = 0.5) -> None:
-        model = Model(Model.load(extractor).extractor, Model.load(verifier).verifier)
+    def __init__(
+        self,
+        extractor: str,
+        verifier: str,
+        learning_rate: float = 0.02,
+        weight_decay: float = 0.5,
+        proposer: str | None = None,
+    ) -> None:
+        own = Model.load(extractor)
+        searching = load_extractor(proposer) if proposer else own.proposer
+        model = Model(own.extractor, Model.load(verifier).verifier, proposer=searching)
         if model.extractor is None or model.verifier is None:
             raise ModelError(f"{extractor} must have an extractor, and {verifier} a verifier")
         super().__init__(model.requires_grad_(False), learning_rate, weight_decay)
@@ -120,7 +130,7 @@ class CandidateData(LightningDataModule):
         seed = f"calibration {self.seed}"
         drawn = (random_cases(Random(f"{seed} screen {number}"), self.assets) for number in range(self.screens))
         cases = chain(chain.from_iterable(drawn), (case.load() for case in self.cases))
-        examples = all_examples(Examiner(model.extractor, self.assets), seed, self.sources, cases)
+        examples = all_examples(Examiner(model, self.assets), seed, self.sources, cases)
         with single_threaded_blas():
             rows = [
                 _row(model.verifier, example)

@@ -17,6 +17,7 @@ from d2faster.synthetic.pairs import ScreenPair
 MATCHING_CROP = 96, 64
 VERIFYING_CROP = 88, 48
 CROPS_PER_PAIR = 32
+MATCHING_DENSITIES, SEARCH_DENSITIES = (0.75, 2.2), (0.65, 1.7)  # pixels for each dp
 
 
 class MatchingCrop(NamedTuple):
@@ -33,9 +34,11 @@ class VerifyingCrop(NamedTuple):
     changed: Array  # for each cell: 1 where `other` differs, 0 where it does not, -1 where that is unclear
 
 
-def matching_crops(rng: Random, pair: ScreenPair) -> Iterator[MatchingCrop]:
+def matching_crops(
+    rng: Random, pair: ScreenPair, densities: tuple[float, float] = MATCHING_DENSITIES
+) -> Iterator[MatchingCrop]:
     """Crops of the second screen, each with a template at a slightly wrong scale and angle."""
-    views = _Views(pair, log_uniform(rng, 0.75, 2.2))
+    views = _Views(pair, log_uniform(rng, *densities))
     second = views.of_second(pair.second)
     for box in views.pick(rng):
         window = _window_at(rng, _point_in(rng, box), MATCHING_CROP, second)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from random import Random
 from typing import Any, Literal
@@ -18,13 +18,15 @@ from d2faster.cpu_quota import within_quota
 from d2faster.errors import D2FasterError
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.pairs import DrawnPairs, PairSource, ScreenPair, ScreenshotPairs
-from d2faster.training.crops import matching_crops, verifying_crops
+from d2faster.training.crops import SEARCH_DENSITIES, matching_crops, verifying_crops
 
 Batch = dict[str, Tensor]
-Task = Literal["matching", "verifying"]
+Task = Literal["matching", "proposing", "verifying"]
 BATCHES_PER_GROUP = 10
+SCENE_SHARE = 0.6  # of the pages that a proposer learns from
 CROPPERS: dict[Task, Callable[[Random, ScreenPair], Iterator[Any]]] = {
     "matching": matching_crops,
+    "proposing": partial(matching_crops, densities=SEARCH_DENSITIES),
     "verifying": verifying_crops,
 }
 
@@ -45,10 +47,10 @@ class ScreenSources:
         load_assets(assets)  # a wrong folder fails now, not in a worker
         return cls(assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share)
 
-    def choose(self, rng: Random) -> PairSource:
+    def choose(self, rng: Random, scene_share: float = 0) -> PairSource:
         if self.screenshots and rng.random() < self.screenshot_share:
             return self.screenshots
-        return DrawnPairs(load_assets(self.assets))
+        return DrawnPairs(load_assets(self.assets), scene_share)
 
 
 @dataclass(eq=False)
@@ -81,7 +83,8 @@ def _draw_group(batches: Batches, seed: str) -> list[dict[str, Any]]:
     rng, screen = Random(seed), 0
     crops: list[dict[str, Any]] = []
     while len(crops) < BATCHES_PER_GROUP * batches.batch_size:
-        pair = batches.sources.choose(rng).pair(rng, look_alikes=batches.task == "verifying")
+        source = batches.sources.choose(rng, SCENE_SHARE if batches.task == "proposing" else 0)
+        pair = source.pair(rng, look_alikes=batches.task == "verifying")
         crops += [{**crop._asdict(), "screen": screen} for crop in CROPPERS[batches.task](rng, pair)]
         screen += 1
     rng.shuffle(crops)
@@ -117,9 +120,9 @@ class ScreenData(LightningDataModule):
     """Crops of screen pairs.
 
     Args:
-        task: "matching" for an extractor, "verifying" for the verifier.
+        task: "matching" for an extractor, "proposing" for a proposer, and "verifying" for the grey verifier.
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
-        screenshots: A folder of your own screenshots, which need no labels. For "matching" only.
+        screenshots: A folder of your own screenshots, which need no labels. Not for "verifying".
         screenshot_share: The share of pairs that come from that folder.
         batch_size: Crops in a batch.
         batches_per_epoch: Batches between checkpoints. No batch is ever repeated.
@@ -141,7 +144,7 @@ class ScreenData(LightningDataModule):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        if screenshots and task != "matching":
+        if screenshots and task == "verifying":
             raise D2FasterError("screenshots have no look-alikes, so they can train only the extractor")
         sources = task, ScreenSources.of(assets, screenshots, screenshot_share), batch_size
         self.training_set = Batches(*sources, batches_per_epoch, f"training {seed}")

@@ -18,6 +18,7 @@ from d2faster.networks.screen import ScreenNet
 from d2faster.networks.verifier import Verifier
 from d2faster.training.data import Batch
 from d2faster.training.losses import Correspondences, matching_loss, verifying_loss, worst_place
+from d2faster.training.muon import Muon
 
 MODEL_FILE = "model.safetensors"
 ANCHORS_PER_CROP = 24
@@ -95,6 +96,21 @@ class ExtractorTraining(Training):
             origins = batch["origin"] / stride + 1000 * batch["screen"][:, None]  # screens lie far apart
             loss = matching_loss((descriptors[0], scores[0]), (descriptors[1], scores[1]), truth, origins)
         return {"loss": loss.description + loss.detection, "accuracy": loss.accuracy}
+
+
+class ProposerTraining(ExtractorTraining):
+    """Trains the narrow extractor that searches whole screens.
+
+    Args:
+        learning_rate: The peak of a warm-up and cosine schedule.
+        weight_decay: The optimiser's.
+    """
+
+    def __init__(self, learning_rate: float = 2e-2, weight_decay: float = 0.02) -> None:
+        Training.__init__(self, Model(extractor=ScreenNet("screen-narrow")), learning_rate, weight_decay)
+
+    def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        return Muon(parameters, self.learning_rate, self.weight_decay)
 
 
 class VerifierTraining(Training):

@@ -9,20 +9,19 @@ from d2faster.locating.align.rewrapping import rewrap
 from d2faster.locating.prepare.layout import Layout
 from d2faster.locating.propose.candidates import Candidate
 
-MIN_SIMILARITY = 0.5  # of descriptors; below it, the verifier is not worth asking
-RESHAPING_SIMILARITY = 0.6  # below it, a second pass would only chase noise
+RESHAPING_SIMILARITY = 0.6  # of descriptors; below it, a second pass would only chase noise
 GOOD_FIT = 0.85  # at the worst knot; other line breaks would not fit better
 MIN_RESHAPING, MAX_RESHAPING = 0.045, 0.4  # errors of scale or angle: worth a second pass, and beyond one
 ROOM = 3  # to stretch, in multiples of the layout's blank columns
 
 
-def align(candidate: Candidate) -> list[Alignment]:
-    """The ways to lay the template there: as it is, and perhaps with its text wrapped as on the screen."""
-    layout = candidate.subject.template.layout(candidate.scale)
+def align(candidate: Candidate) -> Alignment | None:
+    """The template laid there as it is, or with its text wrapped as on the screen if that fits better."""
+    layout = candidate.subject.template.layout(candidate.scale, closer=candidate.second_look)
     to_frame = candidate.to_frame @ np.linalg.inv(layout.from_template)
     plain = _fitted(candidate, layout, to_frame)
     rewrapped = None if plain and plain.worst_similarity >= GOOD_FIT else _rewrapped(candidate, layout, to_frame)
-    return [aligned for aligned in (plain, rewrapped) if aligned and aligned.similarity >= MIN_SIMILARITY]
+    return max(filter(None, (plain, rewrapped)), key=lambda aligned: aligned.similarity, default=None)
 
 
 def overlay(candidate: Candidate) -> Alignment:
@@ -45,18 +44,21 @@ def overlay(candidate: Candidate) -> Alignment:
 
 def _fitted(candidate: Candidate, layout: Layout, to_frame: Array) -> Alignment | None:
     """`to_frame` is from the layout's points."""
+    least = candidate.subject.template.limits.similarity
     for last in (False, True):
         strip = cut_strip(layout, candidate.subject.frame, to_frame, room=ROOM * layout.slack)
         features = candidate.subject.template.extractor.describe_from_corner(strip.pixels)
         bands = [match_band(layout, band, features, corner=strip.box[:2]) for band in layout.bands]
+        if (similarity := mean_similarity(bands)) < min(least, RESHAPING_SIMILARITY):
+            return None
         shape = fit_shape(bands, upright=candidate.upright)
         error = np.abs(shape.linear).max()
-        if error > MAX_RESHAPING or mean_similarity(bands) < MIN_SIMILARITY:
+        if error > MAX_RESHAPING:
             return None
-        if last or error < MIN_RESHAPING or mean_similarity(bands) < RESHAPING_SIMILARITY:
+        if last or error < MIN_RESHAPING or similarity < RESHAPING_SIMILARITY:
             break
         to_frame = to_frame @ shape.correction
-    return bend(candidate, layout, strip, bands, shape)
+    return bend(candidate, layout, strip, bands, shape) if similarity >= least else None
 
 
 def _rewrapped(candidate: Candidate, layout: Layout, to_frame: Array) -> Alignment | None:

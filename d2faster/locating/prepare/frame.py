@@ -38,6 +38,7 @@ class View:
 
     pixels: Array
     features: FeatureMap
+    proposer: DenseExtractor  # that described it
     factor: float  # view pixels for each pixel of the frame
     to_frame: Array  # 3 x 3
     photo: bool  # its lines are not true, so matches may be turned and tilted
@@ -66,9 +67,9 @@ class Frame:
     """One area of a screen. Nothing outside it is ever read, so it is searched as a screen cut to it would be."""
 
     def __init__(
-        self, screen: DecodedImage, area: Box, extractor: DenseExtractor, earlier: ViewMemory | None = None
+        self, screen: DecodedImage, area: Box, proposer: DenseExtractor, earlier: ViewMemory | None = None
     ) -> None:
-        self.screen, self.area, self.extractor = screen, area, extractor
+        self.screen, self.area, self.proposer = screen, area, proposer
         self._earlier = earlier
         self._reads: Reads | None = None
         self.bounds = Box(0, 0, area.width, area.height)
@@ -76,11 +77,11 @@ class Frame:
         self._views: dict[tuple[int, bool], View] = {}
 
     def part(self, box: Box) -> "Frame":
-        return Frame(self.screen, box.moved(self.area.x, self.area.y), self.extractor)
+        return Frame(self.screen, box.moved(self.area.x, self.area.y), self.proposer)
 
     def keyed(self, key: Array) -> "Frame":
         """The frame seen through a table of colours."""
-        return Frame(DecodedImage(through_key(key, self.rgb)), self.bounds, self.extractor)
+        return Frame(DecodedImage(through_key(key, self.rgb)), self.bounds, self.proposer)
 
     @cached_property
     def grey(self) -> Array:
@@ -154,7 +155,7 @@ class Frame:
 
     def _resized(self, step: int) -> _Resized:
         if step not in self._sizes:
-            pixels, to_view = rescale(self.grey if self.extractor.mode == "L" else self.rgb, grid_scale(step))
+            pixels, to_view = rescale(self.grey if self.proposer.mode == "L" else self.rgb, grid_scale(step))
             photo = not has_true_lines(to_grey(pixels))
             turn = skew(to_grey(pixels)) if photo else 0
             self._sizes[step] = _Resized(pixels, np.linalg.inv(to_view), photo, turn if abs(turn) >= MIN_SKEW else 0)
@@ -167,8 +168,8 @@ class Frame:
                 outline = Box.around(transform_points(rotation(-turn), bounds(pixels).corners))
                 from_level = rotation(turn) @ translation(outline.x, outline.y)
                 pixels, to_frame = warp(pixels, from_level, outline[2:]), to_frame @ from_level
-            features = (self._earlier or self.extractor).describe(pixels)
+            features = (self._earlier or self.proposer).describe(pixels)
             self._views[step, levelled] = View(
-                pixels, features, grid_scale(step), to_frame, photo and levelled == bool(turn)
+                pixels, features, self.proposer, grid_scale(step), to_frame, photo and levelled == bool(turn)
             )
         return self._views[step, levelled]

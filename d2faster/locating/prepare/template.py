@@ -9,6 +9,7 @@ from d2faster.features.dense import DenseExtractor
 from d2faster.geometry import Array, Box, bounds
 from d2faster.locating.prepare.frame import View
 from d2faster.locating.prepare.layout import Layout
+from d2faster.locating.prepare.limits import FOR_PICTURES, FOR_WORDS, Limits
 from d2faster.locating.prepare.pyramid import Pyramid, build_pyramid, usable_scales
 from d2faster.locating.prepare.resolution import stroke_count, verify_zoom
 from d2faster.locating.query.renditions import Rendition, renditions
@@ -38,23 +39,27 @@ class PreparedTemplate:
     def wordy(self) -> bool:
         return stroke_count(self.rendition.grey) >= WORDY_STROKES
 
+    @property
+    def limits(self) -> Limits:
+        return FOR_WORDS if self.wordy else FOR_PICTURES
+
     @cached_property
     def zoom(self) -> float:
         return verify_zoom(self.rendition.grey, wordy=self.wordy)
 
     def pyramid(self, view: View) -> Pyramid | None:
         """None if it fits this view at no scale."""
-        pixels = self.rendition.grey if self.extractor.mode == "L" else self.rendition.pixels
+        pixels = self.rendition.grey if view.proposer.mode == "L" else self.rendition.pixels
         if not (scales := usable_scales(pixels, view.pixels, view.factor)):
             return None
         if (pyramid := self._pyramids.get(scales)) is None:
-            pyramid = build_pyramid(pixels, scales, self.extractor)
+            pyramid = build_pyramid(pixels, scales, view.proposer)
             self._pyramids = dict([*self._pyramids.items(), (scales, pyramid)][-MAX_PYRAMIDS:])
         return pyramid
 
-    def layout(self, scale: float) -> Layout:
+    def layout(self, scale: float, *, closer: bool = False) -> Layout:
         """For a candidate that shows it at this scale."""
-        step = round(ZOOM_STEPS * math.log2(min(self.zoom, MAX_ENLARGEMENT * min(1, scale))))
+        step = round(ZOOM_STEPS * math.log2(min(self.zoom, MAX_ENLARGEMENT * min(1, scale)))) + closer
         if step not in self._layouts:
             layers, from_template = rescale(self.rendition.layers, 2 ** (step / ZOOM_STEPS))
             self._layouts[step] = Layout.of(layers, from_template, self.extractor, holed=self.rendition.holed)

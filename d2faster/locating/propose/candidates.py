@@ -26,6 +26,7 @@ class Candidate:
     support: float = 1  # the share of its keypoints that are inliers, by weight
     upright: bool = True  # only scaled and shifted
     from_level: Array = field(default_factory=lambda: np.eye(3))  # to the frame, from where its lines are level
+    second_look: bool = False  # it is verified larger and mirrored, so that chance errs in other ways
 
     @cached_property
     def corners(self) -> Array:

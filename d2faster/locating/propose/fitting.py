@@ -22,8 +22,6 @@ from d2faster.locating.propose.voting import Votes
 TOLERANCE = 3.0  # view pixels, for an inlier
 CHANCE_SIMILARITY = 0.45
 MIN_CREDIT = 0.1
-MIN_SUPPORT = 0.16
-MIN_SHARE_OF_BEST = 0.6
 SAME_CANDIDATE = 0.7  # IoU; one place comes up from several levels
 MAX_DISTORTION = 0.4  # of a homography anywhere on the template; a camera held by hand stays within it
 MAX_HOMOGRAPHIES = 24  # for the best candidates of one batch
@@ -50,7 +48,7 @@ class Fitter:
             return []
         batches = [self._fit(votes.take(slice(start, start + BATCH))) for start in range(0, len(votes.levels), BATCH)]
         to_view, support = map(np.concatenate, zip(*batches, strict=True))
-        good = np.flatnonzero(support >= max(MIN_SUPPORT, MIN_SHARE_OF_BEST * support.max()))
+        good = np.flatnonzero(support >= self.subject.template.limits.least_support(support.max()))
         corners = apply_affine(to_view[good] @ self.pyramid.to_level[votes.levels[good]], self._outline)
         boxes = [Box.around(outline) for outline in corners]
         found: list[Candidate] = []

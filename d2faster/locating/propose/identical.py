@@ -73,7 +73,7 @@ def identical_places(template: DecodedImage, frame: Frame, near: Box | None = No
         found = True
         yield box
     if not found and (template.unconverted or frame.screen.unconverted):
-        stored = Frame(frame.screen.unconverted or frame.screen, frame.area, frame.extractor)
+        stored = Frame(frame.screen.unconverted or frame.screen, frame.area, frame.proposer)
         yield from _places(template.unconverted or template, stored)
 
 

@@ -10,7 +10,7 @@ from d2faster.features.dense import Runtime, as_batch
 from d2faster.geometry import Array, Box
 from d2faster.locating.align.bending import Alignment
 from d2faster.locating.prepare.frame import Frame
-from d2faster.locating.verify.crops import MARGIN, Crops, telling_columns, verifier_crops
+from d2faster.locating.verify.crops import MARGIN, Crops, mirrored, telling_columns, verifier_crops
 from d2faster.models.header import COLOR_VERIFIER, GREY_VERIFIER, QUALITIES, VERIFIER_STRIDE
 from d2faster.resampling import extend_edges, fill
 
@@ -42,7 +42,11 @@ class Comparison:
 
 def compare_in_color(run: Runtime, aligned: Alignment, frame: Frame) -> Comparison:
     crops = verifier_crops(aligned, frame)
-    differences, named = _read(run, crops, frame)
+    if aligned.candidate.second_look:
+        differences, named = _read(run, crops._replace(planes=mirrored(crops.planes)), frame)
+        differences = differences[:, ::-1]
+    else:
+        differences, named = _read(run, crops, frame)
     return Comparison(aligned, differences, crops.columns[::VERIFIER_STRIDE], -MARGIN[1], named)
 
 

@@ -80,6 +80,13 @@ def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
     return Crops(planes[:, columns], columns - left, Box(left, top, len(columns) - left - right, height))
 
 
+def mirrored(planes: Array) -> Array:
+    """Planes (... x H x W x C) as the mirror images of both crops would have given them."""
+    planes = planes[..., ::-1, :].copy()
+    planes[..., SLIP] = 255 - planes[..., SLIP]
+    return planes
+
+
 def telling_columns(images: list[Array], margins: tuple[int, int] = (0, 0)) -> Array:
     """All but the middle of stretches where no image changes along x. Most of a row is such.
 

@@ -60,6 +60,11 @@ class Verdict:
     def score(self) -> float:
         return 1.0 if self.is_identical else 0.5 + 0.5 * math.tanh(min(self.log_odds, MAX_LOG_ODDS) / 2)
 
+    def averaged_with(self, other: "Verdict") -> "Verdict":
+        """Of two looks at one candidate. Only the surer is certain to have read its qualities."""
+        log_odds = sum(max(one.log_odds, -PLAIN_DIFFERENCE) for one in (self, other)) / 2
+        return replace(other if self.log_odds < 0 < log_odds else self, log_odds=log_odds)
+
     def moved(self, right: int, down: int) -> "Verdict":
         if not (right or down):
             return self
@@ -80,10 +85,7 @@ class Judge:
     calibration: Calibration
     color_verifier: Runtime  # tells a match's qualities. It is `verifier` itself, unless that is a grey one.
 
-    def verify(self, alignments: list[Alignment], frame: Frame, query: Query) -> list[Verdict]:
-        return [self._verdict(aligned, frame, query) for aligned in alignments]
-
-    def _verdict(self, aligned: Alignment, frame: Frame, query: Query) -> Verdict:
+    def verify(self, aligned: Alignment, frame: Frame, query: Query) -> Verdict:
         index, template, searched = aligned.candidate.subject
         if template.rendition.opaque is None:  # a key that clears scenery away is only for proposing
             frame = searched

@@ -15,7 +15,8 @@ from tqdm import tqdm
 
 from d2faster.evaluation.locating import read_cases
 from d2faster.geometry import Array
-from d2faster.models.header import PADDING_ROLE, ROLE, SLIP
+from d2faster.locating.verify.crops import mirrored
+from d2faster.models.header import PADDING_ROLE, ROLE
 from d2faster.models.runtimes import load_model
 from d2faster.synthetic.assets import load_assets
 from d2faster.threads import single_threaded_blas
@@ -65,8 +66,7 @@ class CropBatches(IterableDataset[Batch]):
         width, height = self.sizes[numbers[0]]
         planes = np.stack([_padded(self.shards.planes(number), width, height, rng) for number in numbers])
         if rng and rng.random() < 0.3:
-            planes = planes[:, :, ::-1].copy()
-            planes[..., SLIP] = 255 - planes[..., SLIP]
+            planes = mirrored(planes)
         if rng and rng.random() < 0.3:
             order = rng.permutation(3)
             planes[..., :6] = planes[..., np.concatenate([order, order + 3])]
@@ -127,7 +127,7 @@ class SamenessData(LightningDataModule):
             self.plan[f"drawn-{start}"] = min(SOURCES_PER_SHARD, sources - start), []
 
     def prepare_data(self) -> None:
-        examiner = Examiner(load_model(self.extractor).extractor, self.assets)
+        examiner = Examiner(load_model(self.extractor), self.assets)
         self.folder.mkdir(parents=True, exist_ok=True)
         for name, (sources, cases) in tqdm(self.plan.items(), "Making crops", disable=None):
             if not (path := self._path(name)).exists():

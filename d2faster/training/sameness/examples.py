@@ -11,7 +11,6 @@ import numpy as np
 
 from d2faster.cases import Case
 from d2faster.errors import ImageError
-from d2faster.features.dense import DenseExtractor
 from d2faster.geometry import Array, Box, bounds, rotation, scaling, translation
 from d2faster.images import DecodedImage
 from d2faster.locating.align.alignment import align
@@ -25,6 +24,7 @@ from d2faster.locating.query.options import Query
 from d2faster.locating.query.template import Template
 from d2faster.locating.schedule import Schedule
 from d2faster.locating.verify.verdicts import Verdict
+from d2faster.models.runtimes import LoadedModel
 from d2faster.synthetic import overlays, states
 from d2faster.synthetic.assets import Assets
 from d2faster.synthetic.scenes import COVER, Scene
@@ -34,6 +34,7 @@ from d2faster.synthetic.sightings import MAX_HIDDEN, Sighting, Truth, may_show, 
 SCENES_PER_SOURCE = 2
 SEARCHES_PER_SCENE = 2  # whole look-ups, whose stray candidates are what a wrong place looks like
 TRIALS_PER_SEARCH = 4
+SECOND_LOOK_SHARE = 0.25
 ON_TARGET, OFF_TARGET = 0.62, 0.15  # IoU; a box between the two is neither right nor another place
 STRAY = Truth(False, alike=False)
 # What the groups of `benchmarks.apps` say of a right match.
@@ -55,11 +56,11 @@ class Example(NamedTuple):
 class Examiner:
     """Runs the stages before the verifier."""
 
-    extractor: DenseExtractor
+    model: LoadedModel
     assets: Assets
 
     def __post_init__(self) -> None:
-        self._memory = Memory(self.extractor)
+        self._memory = Memory(self.model)
 
     def drawn(self, rng: Random) -> Iterator[Example]:
         source = Source(rng, self.assets)
@@ -120,15 +121,15 @@ class Examiner:
                 yield Example(aligned, frame, truth, shown=shown)
 
     def _frame(self, screen: Array) -> Frame:
-        return Frame(DecodedImage(screen), bounds(screen), self.extractor)
+        return Frame(DecodedImage(screen), bounds(screen), self.model.proposer)
 
     def _searched(self, template: Template, frame: Frame) -> list[Alignment]:
         """The first that the look-up would verify, if it accepted none."""
         judged: list[Alignment] = []
 
-        def refuse(found: list[Alignment], *_: object) -> list[Verdict]:
-            judged.extend(found[-1:])
-            return [Verdict.unaligned(one.candidate) for one in found]
+        def refuse(aligned: Alignment, *_: object) -> Verdict:
+            judged.append(aligned)
+            return Verdict.unaligned(aligned.candidate)
 
         trials = Pipeline(refuse, self._memory).trials(Schedule(Query([template]), frame.bounds), frame)
         deque(islice(trials, TRIALS_PER_SEARCH), maxlen=0)
@@ -142,10 +143,9 @@ class Examiner:
         zoom, aspect = np.exp(rng.gauss(0, 0.03)), np.exp(rng.gauss(0, 0.015))
         shift = (middle + rng.gauss(0, 1) / prepared.zoom for middle in prepared.center)
         error = translation(*shift) @ rotation(turned * rng.gauss(0, 0.7)) @ scaling(zoom * aspect, zoom / aspect)
-        candidate = Candidate(
-            Subject(0, prepared, frame), to_frame @ error @ translation(*-prepared.center), 1, not turned
-        )
-        return align(candidate)[-1:]
+        to_frame, closer = to_frame @ error @ translation(*-prepared.center), rng.random() < SECOND_LOOK_SHARE
+        candidate = Candidate(Subject(0, prepared, frame), to_frame, upright=not turned, second_look=closer)
+        return [aligned] if (aligned := align(candidate)) else []
 
 
 def all_examples(examiner: Examiner, seed: str, sources: int, cases: Iterator[Case]) -> Iterator[Example]:
