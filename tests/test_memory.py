@@ -1,8 +1,10 @@
 """A locator's answers never depend on what it has seen before."""
 
+import itertools
 from dataclasses import replace
 from random import Random
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,6 +15,11 @@ from d2faster import Box, Locator
 from d2faster.caches import Recent
 from d2faster.locating import pipeline
 from d2faster.locating.prepare.changes import ViewMemory
+from d2faster.locating.prepare.frame import View
+from d2faster.locating.prepare.pyramid import build_pyramid
+from d2faster.locating.propose.earlier import ProposalMemory
+from d2faster.locating.propose.fitting import Fitter
+from d2faster.locating.propose.voting import Votes
 from d2faster.models.runtimes import load_model
 from d2faster.synthetic.cases import random_cases
 
@@ -21,7 +28,7 @@ boxes = st.builds(Box, st.integers(0, 400), st.integers(0, 600), st.integers(1, 
 
 @pytest.fixture(scope="module")
 def extractor():
-    return load_model("screen").extractor
+    return load_model("screen").proposer
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -47,6 +54,31 @@ def test_only_what_changed_is_described_again(extractor):
             pixels[spot] = 255
         memory.describe(pixels)
     assert len(areas) == 2 and areas[1] < areas[0] / 15
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(390, 410), st.integers(590, 610), st.lists(boxes, min_size=1, max_size=2))
+def test_patched_votes_and_kept_fits_equal_fresh_ones(extractor, width, height, changes):
+    rng, memory = np.random.default_rng(0), ProposalMemory()
+    pixels = cv2.GaussianBlur(rng.integers(0, 256, (height, width), np.uint8), (0, 0), 1.5)
+    pyramid = build_pyramid(pixels[300:330, 100:170], (1.26, 1, 0.8), extractor)
+    everywhere = [
+        Votes(np.ones(1), np.ones(1, int), np.array([place], float))
+        for place in itertools.product(range(-60, width + 40, 75), range(-30, height + 40, 85))
+    ]
+
+    def search(memory):
+        view = View(pixels.copy(), extractor.describe(pixels), extractor, 1, np.eye(3), photo=False)
+        proposals = memory.on(pyramid, view)
+        kept, fitter = len(proposals.fits), Fitter(None, pyramid, view, proposals.fits)
+        return proposals.tally.support, [fitter._fits(votes).support for votes in everywhere], kept
+
+    search(memory)
+    for box in changes:
+        box.crop(pixels)[:] = rng.integers(256)
+    (support, fits, kept), (fresh_support, fresh_fits, _) = search(memory), search(ProposalMemory())
+    assert np.array_equal(support, fresh_support) and np.array_equal(fits, fresh_fits)
+    assert kept > len(everywhere) / 4
 
 
 @pytest.mark.parametrize("seed", range(3))

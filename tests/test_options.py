@@ -9,7 +9,7 @@ import d2faster
 from d2faster import Box, Template
 from d2faster.cli import main
 from d2faster.drawing import WRONG
-from d2faster.locating import pipeline
+from d2faster.locating.propose.earlier import ProposalMemory
 
 PAGE = page_of(row("Notifications", 100), button("Open", 200), button("Open", 400), label("Inbox 12 unread", 500))
 ROW, FIRST_TWIN, SECOND_TWIN, TEXT = range(4)
@@ -33,8 +33,8 @@ def test_the_best_of_several_templates_describes_the_screen_once(monkeypatch):
         shoot(page_of(button("Close", 100), icon(5, 60, 200), label("Inbox 12 unread", 300)), 3),
         shoot(PAGE),
     )
-    vote, views = pipeline.vote, []
-    monkeypatch.setattr(pipeline, "vote", lambda pyramid, view: views.append(view) or vote(pyramid, view))
+    on, views = ProposalMemory.on, []
+    monkeypatch.setattr(ProposalMemory, "on", lambda *given: views.append(given[-1].features) or on(*given))
     match = d2faster.locate([source.crop(index) for index in range(3)], screen.pixels)
     assert_at(match, screen.box(TEXT))
     assert (match.template_index, len(set(map(id, views)))) == (2, 1)
@@ -50,7 +50,7 @@ def test_of_two_templates_for_one_place_the_one_in_its_colours_wins():
 @pytest.mark.parametrize("widget", range(4))
 def test_a_right_hint_ends_the_search_and_leaves_ambiguity_unknown(widget, monkeypatch):
     screen = shoot(PAGE, 2, 411)
-    monkeypatch.setattr(pipeline, "vote", None)
+    monkeypatch.setattr(ProposalMemory, "on", None)
     match = d2faster.locate(shoot(PAGE, 3).crop(widget), screen.pixels, hint=screen.box(widget))
     assert_at(match, screen.box(widget))
     assert match.ambiguous is None

@@ -28,7 +28,7 @@ from d2faster.locating.prepare.resolution import finer_factor, search_factor, ve
 from d2faster.locating.prepare.template import prepare
 from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import Fitter
-from d2faster.locating.propose.voting import BIN, vote
+from d2faster.locating.propose.voting import BIN, Tally
 from d2faster.locating.query.options import Query
 from d2faster.locating.schedule import Places, Schedule
 from d2faster.locating.verify.comparison import Comparison
@@ -102,7 +102,7 @@ def test_every_copy_gets_its_votes(slots):
     pyramid = Pyramid(
         np.eye(3)[None], np.array([[16, 16]]), points[None], own.reshape(1, 16, 64), np.ones((1, 16)), np.array([99.0])
     )
-    votes = vote(pyramid, FeatureMap(dense, np.ones((60, 60), np.float32), 4, 0))
+    votes = Tally.of(pyramid, FeatureMap(dense, np.ones((60, 60), np.float32), 4, 0)).votes()
     errors = np.abs(votes.shifts[:, None] - 4 * np.array(corners)).max(axis=2)
     assert (errors.min(axis=0) <= BIN).all() and (errors.min(axis=1) <= BIN).all()
     assert votes.support.min() > 0.9
@@ -114,7 +114,7 @@ def test_fitting_recovers_scale_and_place(scale):
     sought = subject(picture[80:160, 100:220], cv2.resize(picture, None, fx=scale, fy=scale))
     *_, view = sought.frame.views(sought.template.size, wordy=False)
     pyramid = sought.template.pyramid(view)
-    best = Fitter(sought, pyramid, view).candidates(vote(pyramid, view.features))[0]
+    best = Fitter(sought, pyramid, view).candidates(Tally.of(pyramid, view.features).votes())[0]
     assert best.box.iou(Box(*(round(scale * value) for value in (100, 80, 120, 80)))) > 0.9
 
 

@@ -8,6 +8,7 @@ from d2faster.locating.prepare.changes import ViewMemory
 from d2faster.locating.prepare.frame import Reads
 from d2faster.locating.prepare.template import PreparedTemplate, prepare
 from d2faster.locating.propose.candidates import Candidate
+from d2faster.locating.propose.earlier import ProposalMemory
 from d2faster.locating.query.options import Query
 from d2faster.locating.query.template import Template
 from d2faster.locating.verify.verdicts import Verdict
@@ -20,6 +21,7 @@ MAX_VERDICTS, MAX_READ_BYTES = 1024, 16_000_000
 class Memory:
     def __init__(self, model: LoadedModel) -> None:
         self._extractor, self.views = model.extractor, ViewMemory(model.proposer)
+        self.proposals = ProposalMemory()
         self._templates = Recent[list[PreparedTemplate]](MAX_TEMPLATES, MAX_TEMPLATE_PIXELS)
         self._verdicts = Recent[tuple[Verdict, Reads]](MAX_VERDICTS, MAX_READ_BYTES)
 
@@ -44,5 +46,5 @@ class Memory:
         return verdict
 
     def clear(self) -> None:
-        for part in (self._templates, self.views, self._verdicts):
+        for part in (self._templates, self.views, self.proposals, self._verdicts):
             part.clear()

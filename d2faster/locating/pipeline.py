@@ -18,7 +18,6 @@ from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import Fitter
 from d2faster.locating.propose.hints import at_hint
 from d2faster.locating.propose.identical import identical_places
-from d2faster.locating.propose.voting import vote
 from d2faster.locating.query.options import MAX_MATCHES, Query
 from d2faster.locating.query.poses import other_poses
 from d2faster.locating.schedule import Schedule
@@ -93,10 +92,16 @@ class Pipeline:
             size, wordy = min(one.template.size for one in subjects), all(one.template.wordy for one in subjects)
             for view in subjects[0].frame.views(size, wordy):
                 schedule.start_view()
-                for batches in zip_longest(*(_fitted(one, view, schedule) for one in subjects), fillvalue=[]):
+                for batches in zip_longest(*(self._fitted(one, view, schedule) for one in subjects), fillvalue=[]):
                     yield [candidate for batch in batches for candidate in batch]
                 if schedule.finished:
                     return
+
+    def _fitted(self, subject: Subject, view: View, schedule: Schedule) -> Iterator[list[Candidate]]:
+        if pyramid := subject.template.pyramid(view):
+            proposals = self.memory.proposals.on(pyramid, view)
+            fitter, votes = Fitter(subject, pyramid, view, proposals.fits), proposals.tally.votes()
+            yield from map(fitter.candidates, schedule.batches(subject.template_index, votes, fitter.boxes(votes)))
 
     def _subjects(self, query: Query, frame: Frame) -> Iterator[list[Subject]]:
         """Those that share the frame as it is. Then each that needs it seen through a key."""
@@ -168,12 +173,6 @@ class Pipeline:
 
 def _exhaust(trials: Iterator[object]) -> None:
     deque(trials, maxlen=0)
-
-
-def _fitted(subject: Subject, view: View, schedule: Schedule) -> Iterator[list[Candidate]]:
-    if pyramid := subject.template.pyramid(view):
-        fitter, votes = Fitter(subject, pyramid, view), vote(pyramid, view.features)
-        yield from map(fitter.candidates, schedule.batches(subject.template_index, votes, fitter.boxes(votes)))
 
 
 def _copies(place: Box, frame: Frame) -> list[Box]:

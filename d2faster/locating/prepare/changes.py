@@ -10,7 +10,7 @@ from d2faster.caches import Recent
 from d2faster.features.dense import DenseExtractor, FeatureMap
 from d2faster.geometry import Array, Box, bounds
 
-MAX_VIEWS, MAX_BYTES = 4, 40_000_000
+MAX_VIEWS, MAX_BYTES = 4, 90_000_000  # two views of a 4K screen fit
 MAX_CHANGED_SHARE = 0.6  # with more, one pass over the whole is as quick
 
 
@@ -31,20 +31,27 @@ class ViewMemory:
         self._views.clear()
 
     def _patched(self, pixels: Array, earlier: Array, features: FeatureMap) -> FeatureMap | None:
-        reach, stride, whole = self._extractor.reach, features.stride, bounds(pixels)
-        stale = [_on_grid(box, stride).padded(reach) for box in changed_boxes(earlier, pixels, gap=4 * reach)]
-        windows = [box.padded(reach).intersection(whole) for box in stale]
-        if sum(window.area for window in windows) > MAX_CHANGED_SHARE * whole.area:
+        if (stale := stale_boxes(earlier, pixels, self._extractor)) is None:
             return None
+        stride = features.stride
         if stale:  # another thread may still be reading the earlier maps
             features = replace(features, descriptors=features.descriptors.copy(), scores=features.scores.copy())
-        for box, window in zip(stale, windows, strict=True):
+        for box in stale:
+            window = box.padded(self._extractor.reach).intersection(bounds(pixels))
             fresh = self._extractor.describe(window.crop(pixels))
             cells = box.scaled(1 / stride).intersection(bounds(features.scores))
             own = cells.moved(-window.x // stride, -window.y // stride)
             cells.crop(features.descriptors)[:] = own.crop(fresh.descriptors)
             cells.crop(features.scores)[:] = own.crop(fresh.scores)
         return features
+
+
+def stale_boxes(before: Array, after: Array, extractor: DenseExtractor) -> list[Box] | None:
+    """Boxes on whole cells, which hold all whose features may differ. None if most of the view has changed."""
+    reach, stride, whole = extractor.reach, extractor.header.stride, bounds(after)
+    stale = [_on_grid(box, stride).padded(reach) for box in changed_boxes(before, after, gap=4 * reach)]
+    area = sum(box.padded(reach).intersection(whole).area for box in stale)
+    return stale if area <= MAX_CHANGED_SHARE * whole.area else None
 
 
 def changed_boxes(before: Array, after: Array, gap: int) -> Iterator[Box]:

@@ -156,6 +156,7 @@ class Frame:
     def _resized(self, step: int) -> _Resized:
         if step not in self._sizes:
             pixels, to_view = rescale(self.grey if self.proposer.mode == "L" else self.rgb, grid_scale(step))
+            pixels = pixels.copy()  # it is kept, and may be the caller's own array
             photo = not has_true_lines(to_grey(pixels))
             turn = skew(to_grey(pixels)) if photo else 0
             self._sizes[step] = _Resized(pixels, np.linalg.inv(to_view), photo, turn if abs(turn) >= MIN_SKEW else 0)

@@ -18,7 +18,7 @@ MIN_SIZE, MIN_THICKNESS = 11, 6  # view pixels
 MAX_SQUEEZE = 1.6  # a row may be this much wider than the screen that it is laid out on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pyramid:
     """L levels of K keypoints, best first. A level with fewer is filled up with weights of 0."""
 

@@ -21,7 +21,7 @@ PHONE_WIDTH, SMALL_DESKTOP_WIDTH, DESKTOP_WIDTH = 420, 900, 1400  # dp; a view h
 MIN_VERIFY_SIZE, MAX_ENLARGED_SIZE, MAX_VERIFY_SIZE = 48, 400, 1300
 MIN_VERIFY_SIDE = 28  # so that a thin bar keeps its inside
 
-SAMPLED_ROWS = 160
+SAMPLED_ROWS, GRADIENT_ROWS = 160, 320
 EDGE_CONTRAST = 24  # grey levels over two pixels
 MIN_PERIODS = 8
 MAX_PERIOD_SPREAD = 8  # within one line of text, spaces included
@@ -149,5 +149,7 @@ def skew(screen: Array) -> float:
 
 
 def _gradients(screen: Array) -> tuple[Array, Array]:
-    dx, dy = cv2.spatialGradient(screen)
-    return dx[::3, ::3].ravel(), dy[::3, ::3].ravel()
+    """At every third pixel of some rows. Only those rows and their neighbours are read."""
+    rows = np.arange(0, len(screen), 3 * -(-len(screen) // (3 * GRADIENT_ROWS)))
+    dx, dy = cv2.spatialGradient(screen.take((rows[:, None] + (-1, 0, 1)).ravel(), axis=0, mode="clip"))
+    return dx[1::3, ::3].ravel(), dy[1::3, ::3].ravel()

@@ -1,6 +1,7 @@
 """Turns votes into candidates: a scale and a shift for each, and on a photo a homography by MAGSAC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,17 @@ MIN_CREDIT = 0.1
 SAME_CANDIDATE = 0.7  # IoU; one place comes up from several levels
 MAX_DISTORTION = 0.4  # of a homography anywhere on the template; a camera held by hand stays within it
 MAX_HOMOGRAPHIES = 24  # for the best candidates of one batch
+RADIUS = 2  # cells around its voted place, in which a keypoint is sought
+MAX_KNOWN = 64  # batches
 BATCH = 128  # votes fitted at once, which bounds memory
+
+
+class Fits(NamedTuple):
+    """For each of B votes."""
+
+    to_view: Array  # B x 3 x 3, affine, from its level
+    support: Array
+    reads: Array  # B x 4: the left, top, right and bottom of all that it read of the view
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ class Fitter:
     subject: Subject
     pyramid: Pyramid
     view: View
+    known: dict[bytes, Fits] = field(default_factory=dict)  # by their votes; it adds its own
 
     def boxes(self, votes: Votes) -> Array:
         """Roughly where each vote lies on the frame: N x 4."""
@@ -46,8 +58,8 @@ class Fitter:
         """Distinct ones, best first."""
         if not len(votes.levels):
             return []
-        batches = [self._fit(votes.take(slice(start, start + BATCH))) for start in range(0, len(votes.levels), BATCH)]
-        to_view, support = map(np.concatenate, zip(*batches, strict=True))
+        batches = [self._fits(votes.take(slice(start, start + BATCH))) for start in range(0, len(votes.levels), BATCH)]
+        to_view, support, _ = map(np.concatenate, zip(*batches, strict=True))
         good = np.flatnonzero(support >= self.subject.template.limits.least_support(support.max()))
         corners = apply_affine(to_view[good] @ self.pyramid.to_level[votes.levels[good]], self._outline)
         boxes = [Box.around(outline) for outline in corners]
@@ -66,21 +78,31 @@ class Fitter:
     def _outline(self) -> Array:
         return self.subject.template.bounds.corners
 
-    def _fit(self, votes: Votes) -> tuple[Array, Array]:
-        """For each of B votes, an affine map (B x 3 x 3) from its level to the view, and its support."""
+    def _fits(self, votes: Votes) -> Fits:
+        key = votes.levels.tobytes() + votes.shifts.tobytes()
+        fits = self.known.get(key) or self._fit(votes)
+        if len(self.known) < MAX_KNOWN:
+            self.known[key] = fits
+        return fits
+
+    def _fit(self, votes: Votes) -> Fits:
         pyramid, features, upright = self.pyramid, self.view.features, not self.view.photo
         points, descriptors, weights = (
-            field[votes.levels] for field in (pyramid.points, pyramid.descriptors, pyramid.weights)
+            values[votes.levels] for values in (pyramid.points, pyramid.descriptors, pyramid.weights)
         )
-        matches = match_nearby(descriptors, points + votes.shifts[:, None], features, radius=2)
+        matches = match_nearby(descriptors, voted := points + votes.shifts[:, None], features, radius=RADIUS)
         credit = _credit(matches, weights)
         affines = fit_scale_and_shift(points, matches.points, credit, TOLERANCE)
         affines = refine_affine(affines, points, matches.points, credit, TOLERANCE, upright=upright)
-        matches = match_nearby(descriptors, apply_affine(affines, points), features, radius=1)
+        matches = match_nearby(descriptors, fitted := apply_affine(affines, points), features, radius=1)
         credit = _credit(matches, weights)
         affines = refine_affine(affines, points, matches.points, credit, TOLERANCE, upright=upright)
         inliers = (credit * agreement(residuals(affines, points, matches.points), TOLERANCE)).sum(axis=1)
-        return affines, inliers / (weights.sum(axis=1) + 1e-6) * pyramid.trust[votes.levels]
+        support = inliers / (weights.sum(axis=1) + 1e-6) * pyramid.trust[votes.levels]
+        asked, reach = np.hstack([voted, fitted]).transpose(0, 2, 1).copy(), (2 * RADIUS + 2) * features.stride
+        size = self.view.pixels.shape[1::-1]  # a point beyond the view is sought along its edge
+        reads = np.hstack([asked.min(axis=2).clip(0, size) - reach, asked.max(axis=2).clip(0, size) + reach])
+        return Fits(affines, support, reads)
 
     def _with_perspective(self, level: int, to_view: Array) -> Array:
         """MAGSAC's homography, where there is one and it explains more."""
