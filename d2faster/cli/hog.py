@@ -19,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     train.add_argument("--out", required=True, type=Path, metavar="MODEL")
     train.add_argument("--window", type=_size, metavar="WxH", help="default: the crops' shape; 64x128 for people")
     train.add_argument("--no-mirror", dest="mirror", action="store_false", help="a mirror image is another thing")
-    train.add_argument("--rounds", type=int, default=2, help="of hard-negative mining (default: %(default)s)")
-    train.add_argument("-c", type=float, default=0.01, help="the SVM's penalty (default: %(default)s)")
+    train.add_argument("--rounds", type=int, default=3, help="of hard-negative mining (default: %(default)s)")
+    train.add_argument("-c", type=float, default=0.03, help="the SVM's penalty (default: %(default)s)")
     descriptor = train.add_argument_group("the descriptor")
     for name, literal in (("color", Color), ("shape", Shape), ("norm", Norm)):
         descriptor.add_argument(f"--{name}", choices=get_args(literal), help=f"default: {getattr(HogSettings, name)}")

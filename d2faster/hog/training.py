@@ -26,9 +26,9 @@ with needs_extra("hog", "Training a detector"):
 
 WINDOW_AREA = 64 * 128
 MIN_SCALE = 0.5  # of the pyramid's first level
-MIN_POSITIVES = 1500  # fewer are made up to this many by shifted copies
+MIN_POSITIVES = 2000  # fewer are made up to this many by shifted copies
 RANDOM_WINDOWS, MIN_RANDOM = 10, 2000  # from each scene, and in all
-PARTS = 1000
+PARTS = 3000
 MINING_STEP = 1.2
 MAX_HARD, MAX_HARD_PER_LEVEL = 5000, 40
 HARD, EASY = -1.0, -1.3  # scores: the SVM's margin, and well beyond it
@@ -42,8 +42,8 @@ def train_hog(
     margin: int = 0,
     settings: HogSettings | None = None,
     mirror: bool = True,
-    rounds: int = 2,
-    c: float = 0.01,
+    rounds: int = 3,
+    c: float = 0.03,
     progress: bool = False,
 ) -> HogDetector:
     """Train a detector. The same images give the same one.
@@ -69,7 +69,10 @@ def train_hog(
     others = np.concatenate([others, [fitted.describe(part) for part in _parts(rng, crops, fitted)]])
     detector = _fit(fitted, wanted, others, c)
     for number in range(rounds):
-        if not (hard := _false_alarms(detector, _shown(scenes, f"Mining {number + 1} of {rounds}", progress))):
+        images = (load_image(path, "RGB") for path in _shown(scenes, f"Mining {number + 1} of {rounds}", progress))
+        if mirror and number % 2:  # they are as good as new
+            images = (image[:, ::-1].copy() for image in images)
+        if not (hard := _false_alarms(detector, images)):
             break
         still_needed = others[others @ detector.weights.ravel() + detector.bias > EASY]
         others = np.array(list({one.tobytes(): one for one in [*still_needed, *hard]}.values()))  # each once
@@ -129,7 +132,7 @@ def _first_negatives(rng: Random, paths: Iterator[Path], window: Window, total: 
     return np.array(found), scenes
 
 
-def _false_alarms(detector: HogDetector, scenes: Iterator[Path]) -> list[Array]:
+def _false_alarms(detector: HogDetector, scenes: Iterator[Array]) -> list[Array]:
     """The descriptors of the highest-scoring windows."""
     window, order = detector.window, count()
     heap: list[tuple[float, int, Array]] = []
@@ -138,8 +141,8 @@ def _false_alarms(detector: HogDetector, scenes: Iterator[Path]) -> list[Array]:
         found = detector.best_windows(level, heap[0][0] if len(heap) == MAX_HARD else HARD, MAX_HARD_PER_LEVEL)
         return [(float(score), window.descriptor_at(level, *place)) for score, *place in zip(*found, strict=True)]
 
-    for path in scenes:
-        for found in window.scan(load_image(path, "RGB"), MINING_STEP, True, hardest):
+    for scene in scenes:
+        for found in window.scan(scene, MINING_STEP, True, hardest):
             for score, descriptor in found:
                 (heapq.heappush if len(heap) < MAX_HARD else heapq.heappushpop)(heap, (score, next(order), descriptor))
     return [descriptor for _, _, descriptor in heap]
