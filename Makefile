@@ -30,7 +30,7 @@ weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.json
 	$(BIN)/python train.py fit --config configs/verifier.yaml
 	$(BIN)/python train.py fit --config configs/sameness.yaml
 	$(BIN)/python train.py fit --config configs/proposer.yaml
-	$(BIN)/python train.py fit --config configs/calibration.yaml
+	$(BIN)/python train.py fit --config configs/calibration.yaml --model.proposer=runs/proposer/model.safetensors
 	$(call ship,runs/calibration,screen)
 
 faster-d2net: .venv/installed-dev data/assets/words.txt

@@ -1,9 +1,8 @@
-# Stage 5 of the shipped model: joins the three networks, and learns the final decision on what the search really yields.
+# Stage 5 of the shipped model: joins the networks, and learns the final decision on what the search really yields.
 model:
   class_path: d2faster.training.calibration.CalibrationTraining
   init_args:
     extractor: runs/screen/model.safetensors
-    proposer: runs/proposer/model.safetensors
     verifier: runs/sameness/model.safetensors
 data:
   class_path: d2faster.training.calibration.CandidateData

@@ -32,9 +32,11 @@ def test_keypoints_are_x_then_y_and_follow_the_image():
 
 def test_the_shipped_graphs_are_the_shipped_weights(scene):
     graphs, weights = load_model("screen"), load_model(SHIPPED)
-    for field in ("descriptors", "scores"):
-        a, b = (getattr(model.extractor.describe(scene[0]), field) for model in (graphs, weights))
-        np.testing.assert_allclose(a, b, atol=2e-3)
+    for part, architecture in (("extractor", "screen"), ("proposer", "screen-narrow")):
+        a, b = (getattr(model, part).describe(scene[0]) for model in (graphs, weights))
+        np.testing.assert_allclose(a.descriptors, b.descriptors, atol=2e-3)
+        np.testing.assert_allclose(a.scores, b.scores, atol=2e-3)
+        assert getattr(graphs, part).header.architecture == architecture
     rng = np.random.default_rng(0)
     inputs = rng.random((1, CROP_PLANES, 44, 76), np.float32), rng.random((1, SURROUNDINGS), np.float32)
     for exported, own in zip(graphs.verifier.run(*inputs), weights.verifier.run(*inputs), strict=True):

@@ -20,6 +20,7 @@ from d2faster.locating.align.bending import MIN_INK_SCALE, map_band
 from d2faster.locating.align.correspondence import CellMatches, fit_shape
 from d2faster.locating.align.rewrapping import rewrap
 from d2faster.locating.align.sliding import best_path
+from d2faster.locating.pipeline import Pipeline
 from d2faster.locating.prepare.frame import Frame
 from d2faster.locating.prepare.limits import FOR_PICTURES
 from d2faster.locating.prepare.paragraphs import find_paragraphs, text_lines
@@ -238,6 +239,24 @@ def test_evidence_is_read_by_name():
 def verdict(x, y, log_odds=6.0, **qualities):
     box = Box(x, y, 40, 20)
     return Verdict(0, box.corners, box, log_odds, **qualities)
+
+
+@pytest.mark.parametrize(
+    ("looks", "expected"),
+    [([6], 6), ([-4], -4), ([2, -3], -0.5), ([-1, 5], 2), ([3, -math.inf], -1)],
+)
+def test_only_a_doubtful_verdict_is_averaged_with_a_second_closer_one(looks, expected):
+    sought, zooms = subject(two_blocks(60), on_grey(two_blocks(60), 100, 80)), []
+
+    def verify(aligned, *_):
+        zooms.append(aligned.zoom)
+        log_odds = looks[len(zooms) - 1]
+        return verdict(100, 80, log_odds, covered=log_odds > 0)  # a refused look reads no qualities
+
+    judged = Pipeline(verify, None)._judge(Candidate(sought, translation(100, 80)), sought.frame, Query([None]))
+    assert (judged.log_odds, len(zooms)) == (expected, len(looks))
+    assert judged.covered or expected < 0
+    assert zooms == sorted(set(zooms))
 
 
 def winner(verdicts, **options):

@@ -80,7 +80,9 @@ def test_resuming_without_a_checkpoint_keeps_the_finished_model(fit, tmp_path):
     assert [(tmp_path / f"earlier/{number}/model.safetensors").read_text() for number in (1, 2)] == ["run 1", "run 2"]
 
 
-@pytest.mark.parametrize(("config", "part"), [("screen.yaml", "extractor"), ("verifier.yaml", "verifier")])
+@pytest.mark.parametrize(
+    ("config", "part"), [("screen.yaml", "extractor"), ("proposer.yaml", "extractor"), ("verifier.yaml", "verifier")]
+)
 def test_the_shipped_configs_run(fit, config, part):
     options = "--data.assets=null", "--data.batch_size=4", "--data.validation_batches=1", "--trainer.max_steps=2"
     assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
@@ -116,6 +118,15 @@ def test_calibration_completes_a_model(fit, scene, files):
     )
     assert Model.load(path).calibration != Model.load("screen").calibration
     assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
+
+
+def test_the_proposer_is_the_one_that_is_named_or_else_the_extractors_own():
+    def proposer(extractor, **named):
+        return (part := CalibrationTraining(extractor, "screen", **named).model.header.proposer) and part.architecture
+
+    assert proposer("screen") == "screen-narrow"
+    assert proposer(GREY_MODEL) is None
+    assert proposer("screen", proposer=GREY_MODEL) == "screen"
 
 
 def test_the_stored_calibration_is_the_trained_one():
