@@ -31,6 +31,13 @@ def turned(files: list[Path]) -> Iterator[Case]:
         yield f"{path.name} at {degrees}", image, cv2.warpPerspective(image, truth, area[2:]), truth
 
 
+def mirrored(files: list[Path]) -> Iterator[Case]:
+    """No camera sees one so, but rows and symmetric letters still agree."""
+    for path in files:
+        image = load_image(path, "RGB")
+        yield f"{path.name} mirrored", image, cv2.flip(image, 1), None
+
+
 def unrelated(files: list[Path], others: list[Path]) -> Iterator[Case]:
     for path, other in zip(files, others, strict=False):
         yield f"{path.name} and {other.name}", load_image(path, "RGB"), load_image(other, "RGB"), None
@@ -57,6 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sequences", type=Path, metavar="DIR", help="in HPatches' layout")
     parser.add_argument("--turned", type=Path, nargs="+", default=[], metavar="DIR", help="images to turn")
+    parser.add_argument("--mirrored", type=Path, metavar="DIR", help="screenshots to mirror")
     parser.add_argument("--unrelated", type=Path, nargs=2, metavar="DIR", help="folders that share nothing")
     parser.add_argument("--count", type=int, default=30, help="images from each folder (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
@@ -70,6 +78,8 @@ def main() -> None:
         report("sequences", sequences(options.sequences))
     for folder in options.turned:
         report(f"{folder}, turned", turned(sample(folder)))
+    if options.mirrored:
+        report("mirrored", mirrored(sample(options.mirrored)))
     if options.unrelated:
         report("unrelated", unrelated(*map(sample, options.unrelated)))
 

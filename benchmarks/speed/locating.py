@@ -6,7 +6,7 @@ from typing import Any
 
 import cv2
 
-from benchmarks.speed.rows import Bench, in_peers_environment, row
+from benchmarks.speed.rows import Bench, in_peers_environment, print_row, row
 from d2faster import locate, locate_all
 from d2faster.geometry import Array, Box, bounds
 from d2faster.locating.locator import default_locator
@@ -47,6 +47,9 @@ def _on_screen(bench: Bench, name: str, width: int, height: int, density: float)
         row(f"locate, {title}, {name}", _afresh(locate, template, screen), ["locate", *files], peers)
         if title == "absent":
             row(f"locate, absent, a further look, {name}", _polling(template, screen.copy()), peers=peers)
+        for peer in peers if title == "present" else ():
+            (adapted,) = in_peers_environment([f"{peer} adapter"], *files, source_file).values()
+            print_row(f"the same through the {peer} adapter", adapted, "", {peer: peers[peer]})
     if not (match := locate(template, screen)):
         raise RuntimeError(f"the template was not found on {name}, so its times mean nothing")
     peers = in_peers_environment(PEERS, files[0], source_file, source_file)

@@ -72,7 +72,7 @@ def hog(bench: Bench) -> None:
         peers = in_peers_environment(["OpenCV 4"], file)
         for texture in (True, False):
             window = Window(64, 128, HogSettings(texture=texture))
-            detector = HogDetector(window, np.full(window.shape, -1e-3, np.float32), 0)  # any take the same time
+            detector = HogDetector(window, np.full(window.shape, -1e-3, np.float32), 0)  # every size shows promise
             detector.save(model)
             title = f"hog detect{', no texture' * (not texture)}, {name}"
             row(title, partial(detector.detect, photo), ["hog", "detect", model, file], peers)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import cv2
@@ -14,6 +15,7 @@ from d2faster.cases import Case
 from d2faster.geometry import Array
 from d2faster.hog.detector import STEP
 from d2faster.images import load_image
+from d2faster.locating.locator import default_locator
 
 
 def people(image: Array) -> Callable[[], object]:
@@ -33,7 +35,24 @@ def pyscreeze(template: Array, screen: Array, _: Array) -> Callable[[], object]:
     return partial(peers.pyscreeze, Case(template, screen, []))
 
 
-PEERS: dict[str, Callable[..., Callable[[], object]]] = {"Airtest": airtest, "PyScreeze": pyscreeze, "OpenCV 4": people}
+def adapted(peer: Callable[..., Callable[[], object]], adapter: str) -> Callable[..., Callable[[], object]]:
+    """The peer's own call with our adapter installed, and nothing kept from the run before."""
+
+    def prepare(*images: Array) -> Callable[[], object]:
+        import_module(f"d2faster.automation.{adapter}").install()
+        work = peer(*images)
+        return lambda: (default_locator().forget(), work())
+
+    return prepare
+
+
+PEERS: dict[str, Callable[..., Callable[[], object]]] = {
+    "Airtest": airtest,
+    "PyScreeze": pyscreeze,
+    "OpenCV 4": people,
+    "Airtest adapter": adapted(airtest, "airtest"),
+    "PyScreeze adapter": adapted(pyscreeze, "pyautogui"),
+}
 
 if __name__ == "__main__":
     print(median_seconds(PEERS[sys.argv[1]](*(load_image(path, "RGB") for path in sys.argv[2:]))))

@@ -45,7 +45,11 @@ def row(
     """
     ours = median_seconds(work)
     cold = f"{1000 * median_seconds(lambda: _run(command)):.0f}" if command else ""
-    others = ", ".join(f"{name} {1000 * seconds:.0f} ({seconds / ours:.1f})" for name, seconds in (peers or {}).items())
+    print_row(title, ours, cold, peers or {})
+
+
+def print_row(title: str, ours: float, cold: str, peers: dict[str, float]) -> None:
+    others = ", ".join(f"{name} {1000 * seconds:.0f} ({seconds / ours:.1f})" for name, seconds in peers.items())
     print(f"| {title} | {1000 * ours:.1f} | {cold} | {others} |", flush=True)
 
 

@@ -101,7 +101,7 @@ class Pipeline:
         if pyramid := subject.template.pyramid(view):
             proposals = self.memory.proposals.on(pyramid, view)
             fitter, votes = Fitter(subject, pyramid, view, proposals.fits), proposals.tally.votes()
-            yield from map(fitter.candidates, schedule.batches(subject.template_index, votes, fitter.boxes(votes)))
+            yield from map(fitter.candidates, schedule.batches(subject, votes, fitter.boxes(votes)))
 
     def _subjects(self, query: Query, frame: Frame) -> Iterator[list[Subject]]:
         """Those that share the frame as it is. Then each that needs it seen through a key."""

@@ -12,14 +12,13 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, box_ious
 from d2faster.locating import select
-from d2faster.locating.propose.candidates import Candidate
+from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import SAME_CANDIDATE
 from d2faster.locating.propose.voting import Votes
 from d2faster.locating.query.options import Query
 from d2faster.locating.verify.verdicts import Verdict
 
-USUAL_VOTES = 32  # are always fitted,
-CLOSE_SHARE = 0.8  # with all that come this near to the best: votes cannot tell the rows of a long list apart,
+CLOSE_SHARE = 0.8  # all votes so near to the best are fitted: they cannot tell the rows of a long list apart,
 STRONG_SUPPORT = 0.5  # and all such, since a row that falls between cells gets a third fewer votes
 VOTES_AT_ONCE = 768
 CROWD = 16  # candidates, from which on a search for copies pays
@@ -99,10 +98,11 @@ class Schedule:
         for box in compress(boxes, ~settled):
             self.record(verdict.moved(box.x - verdict.box.x, box.y - verdict.box.y))
 
-    def batches(self, template_index: int, votes: Votes, boxes: Array) -> Iterator[Votes]:
+    def batches(self, subject: Subject, votes: Votes, boxes: Array) -> Iterator[Votes]:
         """The votes, best first, for as long as they promise something. `boxes` (N x 4) are their places."""
         promising = (votes.support >= CLOSE_SHARE * votes.support[:1]) | (votes.support >= STRONG_SUPPORT)
-        promising[:USUAL_VOTES] = True
+        promising[: subject.template.limits.votes] = True
+        template_index = subject.template_index
         waiting, fitted = np.arange(len(boxes)), 0
         while True:
             waiting = waiting[~self._settled[template_index].hold(boxes[waiting])]

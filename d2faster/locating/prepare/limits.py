@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 
 class Limits(NamedTuple):
+    votes: int  # that are fitted in any case
     support: float  # of its keypoints
     share_of_best: float  # of the support of the best candidate on its view
     failures: int  # in a row, before it; candidates come best first
@@ -14,5 +15,5 @@ class Limits(NamedTuple):
 
 
 # Words give many keypoints, so their true place stands out. An icon is easily outvoted by its scenery.
-FOR_WORDS = Limits(support=0.2, share_of_best=0.72, failures=6, similarity=0.62)
-FOR_PICTURES = Limits(support=0.16, share_of_best=0.6, failures=16, similarity=0.5)
+FOR_WORDS = Limits(votes=16, support=0.2, share_of_best=0.72, failures=6, similarity=0.62)
+FOR_PICTURES = Limits(votes=32, support=0.16, share_of_best=0.6, failures=16, similarity=0.5)

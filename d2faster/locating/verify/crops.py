@@ -6,17 +6,15 @@ import cv2
 import numpy as np
 
 from d2faster.geometry import Array, Box, translation
-from d2faster.images import to_grey
+from d2faster.images import to_grey, to_rgb
 from d2faster.locating.align.bending import Alignment
 from d2faster.locating.prepare.frame import Frame
 from d2faster.models.header import (
     COMPARED_ROLE,
     CONTEXT_ROLE,
-    CROP_PLANES,
     IGNORED_ROLE,
     ROLE,
     SLIP,
-    STRETCH,
     VERIFIER_STRIDE,
 )
 from d2faster.resampling import isolate
@@ -27,7 +25,7 @@ MIN_STEP = 5  # levels between columns, for them to show something
 
 
 class Crops(NamedTuple):
-    planes: Array  # H x W x CROP_PLANES bytes
+    planes: Array  # H x W x CROP_PLANES bytes, in the order that `models.header` gives
     columns: Array  # W: for each, its x on the aligned crops
     inner: Box  # the template's place in the planes
 
@@ -61,23 +59,28 @@ def verifier_crops(aligned: Alignment, frame: Frame) -> Crops:
     right, bottom = left + -width % VERIFIER_STRIDE, top + -height % VERIFIER_STRIDE  # whole cells
     size = left + width + right, top + height + bottom
     screen = frame.rectified(aligned.from_crop @ translation(-left, -top), size, "RGB")
-    map_x = aligned.bending[0]
-    slip = (map_x + 0.5) / aligned.layout.pixels.shape[1] - (np.arange(width, dtype=np.float32) + 0.5) / width
-    squeeze = np.log(np.maximum(cv2.Sobel(map_x, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE), 0.05))
-    squeeze[:, [0, -1]] = 0
-    planes = np.empty((size[1], size[0], CROP_PLANES), np.uint8)
-    planes[..., :3] = cv2.copyMakeBorder(aligned.layers, top, bottom, left, right, cv2.BORDER_REPLICATE)[..., :3]
-    planes[..., 3:6] = screen
-    if aligned.candidate.subject.template.is_grey or frame.screen.is_grey:
-        for colors in (planes[..., :3], planes[..., 3:6]):
-            colors[:] = to_grey(np.ascontiguousarray(colors))[..., None]
-    planes[..., ROLE:] = CONTEXT_ROLE, 128, 128
-    inner = Box(left, top, width, height).crop(planes)
-    inner[..., ROLE] = np.where(aligned.layers[..., 3] > 200, COMPARED_ROLE, IGNORED_ROLE)
-    inner[..., SLIP] = (128 + 512 * slip).clip(0, 255)
-    inner[..., STRETCH] = (128 - 64 * squeeze).clip(0, 255)
     columns = telling_columns([aligned.layers, screen[top:-bottom, left:-right]], margins=(left, right))
-    return Crops(planes[:, columns], columns - left, Box(left, top, len(columns) - left - right, height))
+    own, borders = columns[left:-right] - left, (top, bottom, left, right)
+    layers = aligned.layers.take(own, axis=1)
+    colors = [cv2.copyMakeBorder(layers, *borders, cv2.BORDER_REPLICATE), screen.take(columns, axis=1)]
+    colors[0] = cv2.cvtColor(colors[0], cv2.COLOR_RGBA2RGB)
+    if aligned.candidate.subject.template.is_grey or frame.screen.is_grey:
+        colors = [to_rgb(to_grey(one)) for one in colors]
+    roles = np.where(layers[..., 3] > 200, np.uint8(COMPARED_ROLE), np.uint8(IGNORED_ROLE))
+    notes = cv2.merge([roles, *_bending_planes(aligned, own)])
+    notes = cv2.copyMakeBorder(notes, *borders, cv2.BORDER_CONSTANT, value=(CONTEXT_ROLE, 128, 128))
+    return Crops(cv2.merge([*colors, notes]), columns - left, Box(left, top, len(own), height))
+
+
+def _bending_planes(aligned: Alignment, columns: Array) -> list[Array]:
+    """The slip and the stretch in these columns, as bytes."""
+    map_x = aligned.bending[0]
+    even = (columns.astype(np.float32) + 0.5) / map_x.shape[1]
+    slip = (map_x.take(columns, axis=1) + 0.5) / aligned.layout.pixels.shape[1] - even
+    slope = cv2.Sobel(map_x, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE).take(columns, axis=1)
+    squeeze = np.log(np.maximum(slope, 0.05))
+    squeeze[:, [0, -1]] = 0
+    return [plane.clip(0, 255).astype(np.uint8) for plane in (128 + 512 * slip, 128 - 64 * squeeze)]
 
 
 def mirrored(planes: Array) -> Array:
