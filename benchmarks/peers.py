@@ -46,10 +46,18 @@ def _airtest_for(case: ListedCase) -> Method:
         return airtest(source.size, case.box or Box(0, 0, *source.size))
 
 
-def compare(cases: list[ListedCase]) -> None:
-    ours = by_locator(Locator())
+def _after_a_look(locator: Locator, listed: ListedCase) -> Method:
+    """Ours, having seen the same screen with another digit on its clock."""
+    case = listed.load()
+    locator.forget()
+    locator.locate(case.template, cv2.putText(case.screen.copy(), "8", (40, 30), cv2.FONT_HERSHEY_PLAIN, 1, (128,) * 3))
+    return lambda case: (match := locator.locate(case.template, case.screen)) and match.box
+
+
+def compare(cases: list[ListedCase], further: bool) -> None:
+    locator = Locator()
     makers: dict[str, Callable[[ListedCase], Method]] = {
-        "d2faster": lambda _: ours,
+        "d2faster": lambda case: _after_a_look(locator, case) if further else by_locator(locator),
         "PyScreeze": lambda _: pyscreeze,
         "Airtest": _airtest_for,
     }
@@ -65,5 +73,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="with a cases.jsonl")
     parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--groups", nargs="+", help="by default, all")
+    parser.add_argument("--further", action="store_true", help="time a second look, after a few pixels have changed")
     options = parser.parse_args()
-    compare(read_cases(options.folder)[:: options.every])
+    chosen = [case for case in read_cases(options.folder) if not options.groups or case.group in options.groups]
+    compare(chosen[:: options.every], options.further)
