@@ -180,7 +180,8 @@ def test_nothing_aligns_with_a_blank_place():
     assert align(Candidate(subject(two_blocks(60), on_grey(two_blocks(60), 0, 0)), translation(280, 140))) is None
 
 
-def test_rewrapping_breaks_lines_where_the_screen_does():
+@pytest.mark.parametrize("scale_error", [0.96, 1, 1.04])
+def test_rewrapping_breaks_lines_where_the_screen_does(scale_error):
     def lines(*texts):
         return shoot(
             page_of(*(label(text, 20 + 22 * n, size=14) for n, text in enumerate(texts)), height=90), 1.7
@@ -194,7 +195,8 @@ def test_rewrapping_breaks_lines_where_the_screen_does():
     )
     layers, paragraphs = cv2.cvtColor(narrow, cv2.COLOR_RGB2RGBA), find_paragraphs(to_grey(narrow))
     assert rewrap(layers, paragraphs, to_grey(narrow), bounds(narrow)) is None
-    rewrapped, shift = rewrap(layers, paragraphs, to_grey(wide), bounds(wide))
+    strip = cv2.resize(to_grey(wide), None, fx=scale_error, fy=1)
+    rewrapped, shift = rewrap(layers, paragraphs, strip, bounds(strip))
     widths = ([line.width for line in text_lines(to_grey(image[..., :3].copy()))] for image in (rewrapped, wide))
     np.testing.assert_allclose(*widths, atol=6)
     assert abs(shift) <= 2

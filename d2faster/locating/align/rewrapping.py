@@ -22,7 +22,9 @@ def rewrap(layers: Array, paragraphs: list[list[Box]], strip: Array, area: Box) 
         lengths, wanted = (np.array([line.width for line in group]) for group in (lines, targets))
         same_text = len(set(targets)) == len(lines) and abs(wanted.sum() / lengths.sum() - 1) < 0.08
         if same_text and np.abs(wanted - lengths).max() > 2 * SLACK:
-            layers = _typeset(layers, lines, targets)
+            # The same words are as long in all, so an error of the candidate's scale moves no break.
+            widths = np.rint(wanted * lengths.sum() / wanted.sum()).astype(int).tolist()
+            layers = _typeset(layers, lines, [one._replace(width=w) for one, w in zip(targets, widths, strict=True)])
             shift = min(target.x for target in targets) - min(line.x for line in lines)
     return None if shift is None else (layers, shift)
 
