@@ -13,6 +13,6 @@ data:
     cases: data/apps/training
 trainer:
   default_root_dir: runs/sameness
-  max_epochs: 62
+  max_epochs: 70
   precision: bf16-mixed
   gradient_clip_val: 5
