@@ -28,8 +28,8 @@ lint: .venv/installed-dev
 weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.jsonl
 	$(BIN)/python train.py fit --config configs/screen.yaml
 	$(BIN)/python train.py fit --config configs/verifier.yaml
-	$(BIN)/python train.py fit --config configs/sameness.yaml
 	$(BIN)/python train.py fit --config configs/proposer.yaml
+	$(BIN)/python train.py fit --config configs/sameness.yaml --data.proposer=runs/proposer/model.safetensors
 	$(BIN)/python train.py fit --config configs/calibration.yaml --model.proposer=runs/proposer/model.safetensors
 	$(call ship,runs/calibration,screen)
 

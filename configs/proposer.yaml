@@ -1,4 +1,4 @@
-# Stage 4 of the shipped model: a narrow extractor, which searches whole screens. It depends on no other stage.
+# Stage 3 of the shipped model: a narrow extractor, which searches whole screens. It depends on no other stage.
 model:
   class_path: d2faster.training.modules.ProposerTraining
 data:

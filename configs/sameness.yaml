@@ -1,4 +1,4 @@
-# Stage 3 of the shipped model: the grey verifier grows into the colour one, on crops that the look-up itself makes.
+# Stage 4 of the shipped model: the grey verifier grows into the colour one, on crops that the look-up itself makes.
 model:
   class_path: d2faster.training.sameness.module.SamenessTraining
   init_args:
@@ -9,8 +9,10 @@ data:
     folder: runs/sameness/crops
     extractor: runs/screen/model.safetensors
     assets: data/assets
-    sources: 4400
+    sources: 12000
     cases: data/apps/training
+    batch_pixels: 2500000
+    workers: 16
 trainer:
   default_root_dir: runs/sameness
   max_epochs: 70

@@ -14,13 +14,21 @@ from d2faster.cpu_quota import within_quota
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
+_most = 8  # past that, Python itself is the limit
 if hasattr(os, "register_at_fork"):  # or a child could inherit the lock from a thread that it lacks
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def worker_count() -> int:
-    """OpenCV's count respects affinity. Past eight threads, Python itself is the limit."""
-    return within_quota(min(8, cv2.getNumberOfCPUs()))
+    """OpenCV's count respects affinity."""
+    return within_quota(min(_most, cv2.getNumberOfCPUs()))
+
+
+def use_one_thread() -> None:
+    """For a process that is one of as many as there are cores."""
+    global _most
+    _most = 1
+    cv2.setNumThreads(1)
 
 
 @cache

@@ -22,6 +22,7 @@ from d2faster.resampling import rescale
 from d2faster.synthetic.capture import Capture as Losses
 
 COUNTS = {"device": 14, "theme": 10, "degraded": 6, "font": 8, "state": 4, "lookalike": 16, "absent": 8}
+TIMES = {"training": 4, "unseen": 1}
 
 
 def streamed(rng: Random, capture: Capture) -> Capture:
@@ -48,9 +49,10 @@ def all_cases(split: str, out: Path) -> Iterator[dict[str, Any]]:
         if app == "desktop":  # a button's name does not say which icon it shows, so only words are known to be absent
             words = replace(source, widgets=[widget for widget in source.widgets if widget.kind == "text"])
             if other := captures.pop("absent", None):
-                yield from cases(rng, words, other, "absent", COUNTS["absent"])
+                yield from cases(rng, words, other, "absent", TIMES[split] * COUNTS["absent"])
         for group, screen in captures.items():
-            yield from cases(rng, source, screen, group, COUNTS[group] * (2 if app == "desktop" else 1))
+            count = TIMES[split] * COUNTS[group] * (2 if app == "desktop" else 1)
+            yield from cases(rng, source, screen, group, count)
 
 
 def main() -> None:

@@ -31,8 +31,8 @@ class App(NamedTuple):
 
 APPS = {
     "training": {
-        "uikit": App("uikit@3.21.0", "tests/*.html", 14),
-        "semantic": App("semantic-ui@2.5.0", "examples/**/*.html", 12),
+        "uikit": App("uikit@3.21.0", "tests/*.html", 36),
+        "semantic": App("semantic-ui@2.5.0", "examples/**/*.html", 22),
         "paper-kit": App("paper-kit-2@2.1.0", "**/*.html", 6),
         "agency": App("startbootstrap-agency@7.0.12", "dist/*.html", 1),
         "98": App("98.css@0.1.21", "dist/*.html", 1),

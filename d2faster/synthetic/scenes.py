@@ -72,7 +72,7 @@ class Scene:
         if rng.random() < 0.25:
             device = replace(device, density=first.density, hinting=first.hinting)
         restyled = not game and rng.random() < 0.2
-        if rng.random() < 0.06:
+        if rng.random() < 0.09:
             device = replace(device, density=device.density if game else 1, hinting=True, aliased=True)
         return replace(
             device,

@@ -61,6 +61,15 @@ def ring(rng: Random, screen: Array, box: Box, density: float, color: tuple[int,
     screen[:] = image
 
 
+def dotted_ring(rng: Random, screen: Array, box: Box, density: float, color: tuple[int, int, int]) -> None:
+    """The keyboard's focus, as desktop toolkits draw it inside a control."""
+    part, dot = box.padded(-round(rng.uniform(1.5, 4) * density)).crop(screen), max(1, round(density))
+    (rows, columns), dash = np.indices(part.shape[:2]), dot * rng.choice([1, 1, 2, 3])
+    dots = (rows // dash + columns // dash) % 2 == 0
+    dots[dot:-dot, dot:-dot] = False
+    part[dots] = color
+
+
 def underline(screen: Array, text: Box, density: float, color: tuple[int, int, int]) -> None:
     line = Box(text.x, text.y + round(0.89 * text.height), text.width, max(1, round(density)))
     line.intersection(bounds(screen)).crop(screen)[:] = color

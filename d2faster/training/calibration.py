@@ -101,6 +101,7 @@ class CandidateData(LightningDataModule):
         screens: Whole screens to draw, with about eight look-ups on each.
         sources: Pages to draw for scenes, which give about 70 candidates each.
         cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
+        most_cases: Of more, a random sample is taken.
         batch_size: Candidates in a batch.
         seed: Settles all of the data.
     """
@@ -111,11 +112,13 @@ class CandidateData(LightningDataModule):
         screens: int = 100,
         sources: int = 200,
         cases: Path | None = None,
+        most_cases: int = 2000,
         batch_size: int = 512,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.cases = read_cases(cases) if cases else []
+        listed = read_cases(cases) if cases else []
+        self.cases = Random(seed).sample(listed, min(len(listed), most_cases))
         self.sources = sources
         self.assets, self.screens, self.batch_size, self.seed = load_assets(assets), screens, batch_size, seed
 

@@ -4,27 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 
 import cv2
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader, IterableDataset
-from tqdm import tqdm
+from torch import Tensor
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from d2faster.evaluation.locating import read_cases
 from d2faster.geometry import Array
 from d2faster.locating.verify.crops import mirrored
 from d2faster.models.header import PADDING_ROLE, ROLE
-from d2faster.models.runtimes import load_model
-from d2faster.synthetic.assets import load_assets
-from d2faster.threads import single_threaded_blas
-from d2faster.training.data import Batch
-from d2faster.training.sameness.examples import Examiner, all_examples
-from d2faster.training.sameness.shards import UNKNOWN_SHOWN, Shards, write_shard
+from d2faster.training.data import Batch, affordable
+from d2faster.training.sameness.making import Order, Tools, Workshop
+from d2faster.training.sameness.shards import UNKNOWN_SHOWN, Shards
 
-SOURCES_PER_SHARD, CASES_PER_SHARD = 50, 500
+SOURCES_PER_SHARD, CASES_PER_SHARD = 40, 250  # each mapped shard holds a file open
+LOADING_SHARE = 0.25  # of the workers, on a GPU
 WIDTHS, HEIGHTS = np.array([80, 96, 112, 144, 192]), np.array([48, 56, 64, 80, 96])  # that crops are padded to
 MAX_SHIFT = 4  # pixels, so that a crop meets the network's cells in every way
 EASY_WEIGHT, MAX_DIFFICULTY = 0.06, 0.6  # a crop that is got wrong comes up eleven times as often as an easy one
@@ -47,14 +44,16 @@ class CropBatches(IterableDataset[Batch]):
         self.difficulty = np.full(len(sizes), MAX_DIFFICULTY / 2, np.float32)  # each crop's last loss
 
     def __iter__(self) -> Iterator[Batch]:
-        rng, waiting, count = np.random.default_rng(self.seed), defaultdict(list), 0
+        lane, lanes = (worker.id, worker.num_workers) if (worker := get_worker_info()) else (0, 1)
+        rng, waiting, count = np.random.default_rng([self.seed, lane]), defaultdict(list), lane
         for number in self._numbers(rng) if self.length else range(len(self.sizes)):
             width, height = size = tuple(self.sizes[number].tolist())
             waiting[size].append(number)
+            if self.length and count >= self.length:
+                return
             if len(waiting[size]) * width * height >= self.pixels:
                 yield self._batch(waiting.pop(size), rng if self.length else None)
-                if (count := count + 1) == self.length:
-                    return
+                count += lanes
         yield from (self._batch(numbers, None) for numbers in waiting.values())
 
     def _numbers(self, rng: np.random.Generator) -> Iterator[int]:
@@ -93,74 +92,105 @@ class SamenessData(LightningDataModule):
 
     Args:
         folder: Where they are kept, at about 80 KB each. Those that it holds are not made again.
-        extractor: The model that proposes and aligns.
+        extractor: The model that aligns.
+        proposer: The one whose extractor searches. By default, `extractor` searches as it does in a look-up.
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
         sources: Pages to draw. Each gives about 70 crops.
         cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
         case_repeats: How many times its crops count.
         batch_pixels: The area of a batch's crops together.
         batches_per_epoch: Batches between checkpoints.
-        seed: Settles all of the data.
+        workers: Processes that make and load crops, as far as there are spare cores. Each epoch takes the crops that
+            are ready. With 0, all are made before the first.
+        seed: Settles the crops.
     """
 
     def __init__(
         self,
         folder: Path,
         extractor: str = "screen",
+        proposer: str | None = None,
         assets: Path | None = None,
         sources: int = 2000,
         cases: Path | None = None,
-        case_repeats: int = 4,
+        case_repeats: int = 3,
         batch_pixels: int = 300_000,
         batches_per_epoch: int = 1000,
+        workers: int = 0,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.folder, self.extractor, self.assets, self.seed = folder, extractor, load_assets(assets), seed
+        self.folder, self.seed, self.workers = folder, seed, workers
         self.batch_pixels, self.batches_per_epoch, self.case_repeats = batch_pixels, batches_per_epoch, case_repeats
-        listed = read_cases(cases) if cases else []
-        # Each shard's number of pages, and its cases.
-        self.plan = {"validation": (min(sources, SOURCES_PER_SHARD), listed[:0])}
-        for start in range(0, len(listed), CASES_PER_SHARD):
-            self.plan[f"real-{start}"] = 0, listed[start : start + CASES_PER_SHARD]
-        for start in range(0, sources, SOURCES_PER_SHARD):
-            self.plan[f"drawn-{start}"] = min(SOURCES_PER_SHARD, sources - start), []
+        self.workshop = Workshop(Tools(extractor, proposer, assets))
+        self.validation = Order(self._path("validation"), min(sources, SOURCES_PER_SHARD), [])
+        self.orders = self._orders(sources, cases)
+        self.training_set: CropBatches | None = None
+        self._losses: list[tuple[Tensor, Tensor]] = []
 
     def prepare_data(self) -> None:
-        examiner = Examiner(load_model(self.extractor), self.assets)
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name, (sources, cases) in tqdm(self.plan.items(), "Making crops", disable=None):
-            if not (path := self._path(name)).exists():
-                with single_threaded_blas():
-                    examples = all_examples(examiner, path.stem, sources, (case.load() for case in cases))
-                    write_shard(path, examples, Random(path.stem))
+        making = affordable(self.workers, self.trainer) - self._loading_workers
+        self.workshop.start([self.validation, *self.orders], making, awaited=max(2, making))
 
-    def setup(self, stage: str) -> None:
-        repeats = {name: self.case_repeats if cases else 1 for name, (_, cases) in self.plan.items()}
-        paths = [self._path(name) for name in self.plan if name != "validation" for _ in range(repeats[name])]
-        self.training_set = CropBatches(Shards(paths), self.batch_pixels, self.batches_per_epoch)
-        self.validation_set = CropBatches(Shards([self._path("validation")]), self.batch_pixels, None)
+    def teardown(self, stage: str) -> None:
+        self.workshop.stop()
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        return DataLoader(_Epochs(self), None)
+    def train_dataloader(self) -> "_Epochs":
+        return _Epochs(self)
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        return DataLoader(self.validation_set, None)
+        return DataLoader(CropBatches(Shards([self.validation.path]), self.batch_pixels, None), None)
+
+    def note_losses(self, numbers: Tensor, losses: Tensor) -> None:
+        """They count from the next epoch on, since reading them at once would make a GPU wait."""
+        self._losses.append((numbers, losses))
+
+    def next_epoch(self) -> DataLoader[Batch]:
+        """Drawn anew for each epoch and process, from all shards that are ready."""
+        self.workshop.check()
+        earlier, trainer = self.training_set, self.trainer
+        paths = list(earlier.shards.paths) if earlier else []  # these stay first, so that crops keep their numbers
+        for order in self.orders:
+            if order.path not in paths and order.path.exists():
+                paths += [order.path] * (self.case_repeats if order.cases else 1)
+        seed = trainer.current_epoch * trainer.world_size + trainer.global_rank if trainer else 0
+        self.training_set = batches = CropBatches(Shards(paths), self.batch_pixels, self.batches_per_epoch, seed)
+        if earlier:
+            batches.difficulty[: len(earlier.difficulty)] = earlier.difficulty
+        if self._losses:
+            numbers, losses = (torch.cat(parts).cpu().numpy() for parts in zip(*self._losses, strict=True))
+            batches.difficulty[numbers], self._losses = losses, []
+        return DataLoader(batches, None, num_workers=self._loading_workers, pin_memory=self._loading_workers > 0)
+
+    @property
+    def _loading_workers(self) -> int:
+        """A CPU learns far more slowly than it loads."""
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        return round(LOADING_SHARE * affordable(self.workers, self.trainer)) if on_gpu else 0
+
+    def _orders(self, sources: int, cases: Path | None) -> list[Order]:
+        """Real and drawn ones are mixed evenly, and so is each real one."""
+        listed = read_cases(cases) if cases else []
+        count = -(-len(listed) // CASES_PER_SHARD)
+        real = [Order(self._path(f"real-{number}"), 0, listed[number::count]) for number in range(count)]
+        drawn = [
+            Order(self._path(f"drawn-{start}"), min(SOURCES_PER_SHARD, sources - start), [])
+            for start in range(0, sources, SOURCES_PER_SHARD)
+        ]
+        places = [(number / len(kind), order) for kind in (drawn, real) for number, order in enumerate(kind)]
+        return [order for _, order in sorted(places, key=lambda place: place[0])]
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}-{self.seed}.npy"
 
 
 @dataclass(eq=False)
-class _Epochs(IterableDataset[Batch]):
-    """The training set, drawn anew for each epoch and process."""
-
+class _Epochs:
     data: SamenessData
 
     def __len__(self) -> int:
         return self.data.batches_per_epoch
 
     def __iter__(self) -> Iterator[Batch]:
-        trainer = self.data.trainer
-        self.data.training_set.seed = trainer.current_epoch * trainer.world_size + trainer.global_rank if trainer else 0
-        return iter(self.data.training_set)
+        return iter(self.data.next_epoch())

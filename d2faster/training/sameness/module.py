@@ -31,14 +31,17 @@ class SamenessTraining(Training):
         start: A model whose verifier is fine-tuned. A grey one becomes the branch that compares shapes.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: The optimiser's.
+        train_stem: Whether the layer that finds edges learns too. On a CPU, that costs half as much again.
     """
 
-    def __init__(self, start: str = "screen", learning_rate: float = 6e-4, weight_decay: float = 0.03) -> None:
+    def __init__(
+        self, start: str = "screen", learning_rate: float = 6e-4, weight_decay: float = 0.03, train_stem: bool = False
+    ) -> None:
         verifier = Model.load(start).verifier
         if verifier is None:
             raise ModelError(f"{start}: has no verifier")
         network = SamenessNet.from_grey(verifier) if isinstance(verifier, Verifier) else verifier
-        network.requires_grad_(True).stem.requires_grad_(False)  # it only finds edges, and costs a third of a step
+        network.requires_grad_(True).stem.requires_grad_(train_stem)
         super().__init__(Model(verifier=network), learning_rate, weight_decay)
 
     def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
@@ -61,7 +64,7 @@ class SamenessTraining(Training):
             each = sum((QUALITY_WEIGHTS.get(name, 1) * loss for name, loss in losses.items()), torch.zeros(()))
             seen = F.cross_entropy(shown, (labels & SHOWN_BITS).long(), ignore_index=UNKNOWN_SHOWN, reduction="none")
         if self.training and isinstance(data := self._trainer and self.trainer.datamodule, SamenessData):  # type: ignore[attr-defined]
-            data.training_set.difficulty[batch["numbers"].cpu()] = each.detach().cpu()
+            data.note_losses(batch["numbers"], each.detach())
         accepted = worst_place(differences) < 0
         return {
             "loss": each.mean() + SHOWN_WEIGHT * seen.mean(),

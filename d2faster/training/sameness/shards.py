@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -49,15 +50,21 @@ def write_shard(path: Path, examples: Iterable[Example], rng: Random) -> None:
 class Shards:
     def __init__(self, paths: list[Path]) -> None:
         indexes = [np.load(path) for path in paths]
+        self.paths = paths
         self.records: Array = np.concatenate(indexes)
         self._owners = np.repeat(np.arange(len(paths)), list(map(len, indexes)))
-        self._pixels = [np.asarray(np.memmap(path.with_suffix(".bin"), np.uint8, "r")) for path in paths]
 
     def planes(self, number: int) -> Array:
         """H x W x (CROP_PLANES + 1)."""
         start, (width, height) = self.records["start"][number], self.records["size"][number]
-        pixels = self._pixels[self._owners[number]]
+        pixels = _mapped(self.paths[self._owners[number]])
         return pixels[start : start + height * width * (CROP_PLANES + 1)].reshape(height, width, -1)
+
+
+@cache
+def _mapped(path: Path) -> Array:
+    """Kept apart from `Shards`, which may be pickled for a worker."""
+    return np.asarray(np.memmap(path.with_suffix(".bin"), np.uint8, "r"))
 
 
 def _label_plane(example: Example, crops: Crops) -> Array:
