@@ -15,6 +15,7 @@ from d2faster.geometry import transform_points
 from d2faster.synthetic.capture import Capture, photograph
 from d2faster.synthetic.cases import random_cases
 from d2faster.synthetic.page import Guide, Panel, Text
+from d2faster.synthetic.sample import sample_screens
 
 APP = page_of(
     label("Account settings", 40, size=22),
@@ -154,6 +155,13 @@ def test_the_right_row_among_twenty_similar_ones():
     source, screen = shoot(page, 3), shoot(page, 2, dark=True)
     for index in (0, 8, 13, 19):
         assert_at(d2faster.locate(source.crop(index), screen.pixels), screen.box(index))
+
+
+def test_look_alikes_that_happen_to_fit_better_do_not_hide_the_right_button():
+    light, dark, index = sample_screens()
+    template, box = light.boxes[index].padded(6).crop(light.pixels), dark.boxes[index].padded(10)
+    for shift in range(0, 16, 2):  # each meets the network's cells in another way
+        assert_at(d2faster.locate(template, dark.pixels[shift:]), box.moved(0, -shift))
 
 
 @pytest.mark.parametrize("widget", range(8))

@@ -12,6 +12,7 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, box_ious
 from d2faster.locating import select
+from d2faster.locating.prepare.limits import Limits
 from d2faster.locating.propose.candidates import Candidate, Subject
 from d2faster.locating.propose.fitting import SAME_CANDIDATE
 from d2faster.locating.propose.voting import Votes
@@ -20,6 +21,7 @@ from d2faster.locating.verify.verdicts import Verdict
 
 CLOSE_SHARE = 0.8  # all votes so near to the best are fitted: they cannot tell the rows of a long list apart,
 STRONG_SUPPORT = 0.5  # and all such, since a row that falls between cells gets a third fewer votes
+LOOK_ALIKE_SIMILARITY = 0.9  # of a refused place's descriptors
 VOTES_AT_ONCE = 768
 CROWD = 16  # candidates, from which on a search for copies pays
 MAX_NEAR_MISSES = 1000  # failures in a row among look-alikes, whose order says little
@@ -62,6 +64,7 @@ class Schedule:
         self._settled = [Places(frame) for _ in query.templates]
         self._failures: Counter[int] = Counter()  # in a row, for each template
         self._best_support: dict[int, float] = {}
+        self._with_look_alikes: set[int] = set()  # the templates of which one has been refused
         self._leader: tuple[Candidate, Verdict] | None = None
         self._fruitful = True
 
@@ -90,6 +93,8 @@ class Schedule:
             self.nearest_miss = refusal
         if candidate:
             self._failures[index] += 1
+            if verdict.log_odds > -math.inf and verdict.similarity >= LOOK_ALIKE_SIMILARITY:
+                self._with_look_alikes.add(index)
         else:
             self._settled[index].add(verdict.box, SAME_CANDIDATE)
 
@@ -101,10 +106,10 @@ class Schedule:
     def batches(self, subject: Subject, votes: Votes, boxes: Array) -> Iterator[Votes]:
         """The votes, best first, for as long as they promise something. `boxes` (N x 4) are their places."""
         promising = (votes.support >= CLOSE_SHARE * votes.support[:1]) | (votes.support >= STRONG_SUPPORT)
-        promising[: subject.template.limits.votes] = True
         template_index = subject.template_index
         waiting, fitted = np.arange(len(boxes)), 0
         while True:
+            promising[: self._limits(subject).votes] = True
             waiting = waiting[~self._settled[template_index].hold(boxes[waiting])]
             found = any(one.template_index == template_index for one in self.accepted)
             if fitted and not (self._fruitful if found else fitted < 4 * MAX_NEAR_MISSES):
@@ -136,8 +141,12 @@ class Schedule:
         strong = sum(one.support >= RIVAL_SHARE * candidates[0].support for one in candidates[:CROWD])
         return strong == CROWD
 
+    def _limits(self, subject: Subject) -> Limits:
+        wanting = subject.template_index in self._with_look_alikes and not self.finished
+        return subject.template.limits.among_look_alikes() if wanting else subject.template.limits
+
     def _is_hopeful(self, candidate: Candidate) -> bool:
-        index, limits = candidate.subject.template_index, candidate.subject.template.limits
+        index, limits = candidate.subject.template_index, self._limits(candidate.subject)
         best = self._best_support[index] = max(self._best_support.get(index, 0), candidate.support)
         if candidate.support < limits.least_support(best):
             return False

@@ -13,6 +13,10 @@ class Limits(NamedTuple):
     def least_support(self, best: float) -> float:
         return max(self.support, self.share_of_best * best)
 
+    def among_look_alikes(self) -> "Limits":
+        """There, the best is no measure of the true place: chance decides which one fits best."""
+        return self._replace(votes=3 * self.votes, share_of_best=min(self.share_of_best, 0.55))
+
 
 # Words give many keypoints, so their true place stands out. An icon is easily outvoted by its scenery.
 FOR_WORDS = Limits(votes=16, support=0.2, share_of_best=0.72, failures=6, similarity=0.62)
