@@ -51,7 +51,7 @@ def _after_a_look(locator: Locator, listed: ListedCase) -> Method:
     case = listed.load()
     locator.forget()
     locator.locate(case.template, cv2.putText(case.screen.copy(), "8", (40, 30), cv2.FONT_HERSHEY_PLAIN, 1, (128,) * 3))
-    return lambda case: (match := locator.locate(case.template, case.screen)) and match.box
+    return lambda case: match.box if (match := locator.locate(case.template, case.screen)) else None
 
 
 def compare(cases: list[ListedCase], further: bool) -> None:

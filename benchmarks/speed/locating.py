@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import Any
 
 import cv2
 
 from benchmarks.speed.rows import Bench, in_peers_environment, print_row, row
+from benchmarks.timing import afresh
 from d2faster import locate, locate_all
 from d2faster.geometry import Array, Box, bounds
-from d2faster.locating.locator import default_locator
 from d2faster.synthetic.devices import Device, random_theme
 from d2faster.synthetic.layout import random_page
 from d2faster.synthetic.page import Page
@@ -44,7 +43,7 @@ def _on_screen(bench: Bench, name: str, width: int, height: int, density: float)
         files = bench.saved("template.png", template := templates[0]), file
         source_file = bench.saved("source.png", source)
         peers = in_peers_environment(PEERS, *files, source_file)
-        row(f"locate, {title}, {name}", _afresh(locate, template, screen), ["locate", *files], peers)
+        row(f"locate, {title}, {name}", afresh(locate, template, screen), ["locate", *files], peers)
         if title == "absent":
             row(f"locate, absent, a further look, {name}", _polling(template, screen.copy()), peers=peers)
         for peer in peers if title == "present" else ():
@@ -53,25 +52,15 @@ def _on_screen(bench: Bench, name: str, width: int, height: int, density: float)
     if not (match := locate(template, screen)):
         raise RuntimeError(f"the template was not found on {name}, so its times mean nothing")
     peers = in_peers_environment(PEERS, files[0], source_file, source_file)
-    row(f"locate, own screen, {name}", _afresh(locate, template, source), ["locate", files[0], source_file], peers)
+    row(f"locate, own screen, {name}", afresh(locate, template, source), ["locate", files[0], source_file], peers)
     row(
         f"locate, hinted, {name}",
-        _afresh(locate, template, screen, hint=match),
+        afresh(locate, template, screen, hint=match),
         ["locate", *files, "--hint", *match.box],
     )
-    row(f"locate_all, {name}", _afresh(locate_all, template, screen), ["locate", *files, "--all"])
-    row(f"{len(templates)} templates in turn, {name}", _afresh(lambda: [locate(one, screen) for one in templates]))
-    row(f"best of {len(templates)} templates, {name}", _afresh(locate, templates, screen))
-
-
-def _afresh(look_up: Callable[..., object], *arguments: Any, **options: Any) -> Callable[[], object]:
-    """With nothing kept from the run before."""
-
-    def work() -> object:
-        default_locator().forget()
-        return look_up(*arguments, **options)
-
-    return work
+    row(f"locate_all, {name}", afresh(locate_all, template, screen), ["locate", *files, "--all"])
+    row(f"{len(templates)} templates in turn, {name}", afresh(lambda: [locate(one, screen) for one in templates]))
+    row(f"best of {len(templates)} templates, {name}", afresh(locate, templates, screen))
 
 
 def _polling(template: Array, screen: Array) -> Callable[[], object]:

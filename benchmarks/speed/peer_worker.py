@@ -9,13 +9,12 @@ from typing import Any
 import cv2
 
 from benchmarks import peers
-from benchmarks.timing import median_seconds
+from benchmarks.timing import afresh, median_seconds
 from d2faster import Box
 from d2faster.cases import Case
 from d2faster.geometry import Array
 from d2faster.hog.detector import STEP
 from d2faster.images import load_image
-from d2faster.locating.locator import default_locator
 
 
 def people(image: Array) -> Callable[[], object]:
@@ -40,8 +39,7 @@ def adapted(peer: Callable[..., Callable[[], object]], adapter: str) -> Callable
 
     def prepare(*images: Array) -> Callable[[], object]:
         import_module(f"d2faster.automation.{adapter}").install()
-        work = peer(*images)
-        return lambda: (default_locator().forget(), work())
+        return afresh(peer(*images))
 
     return prepare
 
