@@ -10,7 +10,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev .peers/installed
 	tests/install_programs.sh
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The lowest version of each package that pyproject.toml allows. On Linux, PyTorch's download is several gigabytes.
 # mss is as old as Airtest's pin, and that has neither the virtual monitors nor the class that two tests rely on.

@@ -50,8 +50,9 @@ def check_only_the_same_is_found(browser, wanted, other, dark=False):
     template = render(browser, wanted, 3).crop()
     assert d2faster.locate(template, render(browser, other, dark=dark).pixels) is None
     both = render(browser, other + wanted, dark=dark)
-    (match,) = d2faster.locate_all(template, both.pixels)
-    assert_at(match, both.boxes[1])
+    matches = d2faster.locate_all(template, both.pixels)
+    assert len(matches) == 1
+    assert_at(matches[0], both.boxes[1])
 
 
 @themes

@@ -82,7 +82,9 @@ class Schedule:
         index, cause = verdict.template_index, select.cause_to_refuse(verdict, self.query)
         if cause is None:
             self.accepted.append(verdict)
-            self._settled[index].add(verdict.box, select.SAME_PLACE)
+            # An uncertain match may be a poor fit, which a candidate of another size would better.
+            overlap = select.SAME_PLACE if verdict.score >= select.CERTAIN else SAME_CANDIDATE
+            self._settled[index].add(verdict.box, overlap)
             self._failures[index], self._fruitful = 0, True
             leads = not self._leader or select.fine_rank(verdict) > select.fine_rank(self._leader[1])
             if candidate and leads and verdict.score >= select.CERTAIN and not self.query.every:
