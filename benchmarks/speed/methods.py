@@ -70,12 +70,12 @@ def hog(bench: Bench) -> None:
         name, photo = "{}x{}".format(*size), bench.photo(size)
         file, model = bench.saved("photo.png", photo), bench.folder / "detector.json"
         peers = in_peers_environment(["OpenCV 4"], file)
-        for texture in (True, False):
-            window = Window(64, 128, HogSettings(texture=texture))
-            detector = HogDetector(window, np.full(window.shape, -1e-3, np.float32), 0)  # every size shows promise
-            detector.save(model)
-            title = f"hog detect{', no texture' * (not texture)}, {name}"
-            row(title, partial(detector.detect, photo), ["hog", "detect", model, file], peers)
+        window = Window(64, 128, HogSettings())
+        HogDetector(window, np.full(window.shape, -1e-3, np.float32), 0).save(model)
+        for title, path in (("a trained detector", bench.detector), ("every window promising", model)):
+            if path:
+                work = partial(HogDetector.load(path).detect, photo)
+                row(f"hog detect, {title}, {name}", work, ["hog", "detect", path, file], peers)
         peers = {"scikit-image": median_seconds(partial(peer_hog, photo, 9, (8, 8), (2, 2), channel_axis=2))}
         row(f"HOG descriptor, {name}", partial(block_map, photo, HogSettings(texture=False)), (), peers)
 

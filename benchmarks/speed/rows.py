@@ -22,6 +22,7 @@ class Bench:
     folder: Path
     assets_folder: Path
     rng: Random
+    detector: Path | None = None
 
     @property
     def assets(self) -> Assets:
