@@ -1,9 +1,8 @@
-PYTHON ?= python3
-OLDEST_PYTHON ?= python3.10
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-oldest lint weights faster-d2net
+.PHONY: demo test lint weights faster-d2net
 
 demo: .venv/installed
 	$(BIN)/d2faster demo
@@ -11,13 +10,6 @@ demo: .venv/installed
 test: .venv/installed-dev .peers/installed
 	tests/install_programs.sh
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
-
-# The lowest version of each package that pyproject.toml allows. On Linux, PyTorch's download is several gigabytes.
-# mss is as old as Airtest's pin, and that has neither the virtual monitors nor the class that two tests rely on.
-test-oldest: .oldest/installed .peers/installed
-	tests/install_programs.sh
-	.oldest/bin/pytest --deselect tests/test_desktop.py::test_windows_and_macos \
-		--deselect "tests/test_desktop.py::test_a_desktop_window[second display]"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -57,19 +49,18 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# Airtest pins NumPy 1 and OpenCV 4.6, so it lives apart. It comes first, as for a user who already has it.
-.peers/installed: pyproject.toml hatch_build.py
-	$(PYTHON) -m venv --clear .peers
+# uv installs PyTorch's gigabytes several times as fast as pip.
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed-dev: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --editable ".[dev]"
+	touch $@
+
+# Airtest pins OpenCV 4.6 and NumPy 1, which ends at Python 3.12, so it lives apart. uv fetches that Python unless it
+# finds one. Airtest comes first and by pip, as for a user who already has it.
+.peers/installed: pyproject.toml hatch_build.py | $(BIN)/uv
+	PYENV_VERSION=3.12 $(BIN)/uv venv --quiet --clear --seed --python 3.12 .peers
 	.peers/bin/python -m pip install --quiet airtest pyscreeze
 	.peers/bin/python -m pip install --quiet --editable .
-	touch $@
-
-.oldest/installed: pyproject.toml hatch_build.py
-	$(OLDEST_PYTHON) -m venv --clear .oldest
-	.oldest/bin/python -m pip install --quiet uv
-	.oldest/bin/uv pip install --quiet --python .oldest --resolution lowest-direct --editable ".[dev]"
-	touch $@
-
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -3,12 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Recent(Generic[Value]):
+class Recent[Value]:
     """Keeps what was used last, up to a count and a total size. The newest stays, whatever its size."""
 
     def __init__(self, max_count: int, max_size: float = float("inf")) -> None:

@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 import torch
 from screens import as_tensor, painting
+from torch.jit._serialization import load as load_script
 
 from d2faster import FeatureExtractor
 from d2faster.cli import main
@@ -25,7 +26,7 @@ def onnx_runner(path):
     return lambda image: session.run(None, {"image": image.numpy()})
 
 
-LOADERS = {"torchscript": torch.jit.load, "pt2": lambda path: torch.export.load(path).module(), "onnx": onnx_runner}
+LOADERS = {"torchscript": load_script, "pt2": lambda path: torch.export.load(path).module(), "onnx": onnx_runner}
 
 
 def export(model, file_format, folder, *options):
@@ -81,26 +82,21 @@ def test_only_keypoint_graphs_are_multiscale(tmp_path):
 @pytest.mark.parametrize("model", ["screen", "faster-d2net:random"])
 def test_torchscript_needs_only_torch(model, tmp_path):
     _, out = export(model, "torchscript", tmp_path)
-    code = (
-        "import sys, torch; torch.jit.load(sys.argv[1])(torch.rand(1, 3, 50, 70)); sys.exit('d2faster' in sys.modules)"
-    )
+    code = """
+import sys, torch
+torch.jit._serialization.load(sys.argv[1])(torch.rand(1, 3, 50, 70))
+sys.exit("d2faster" in sys.modules)
+"""
     subprocess.run([sys.executable, "-c", code, out], cwd=tmp_path, check=True)
 
 
-def test_pytorchs_warning_about_an_unsupported_python_is_shown(monkeypatch, tmp_path):
-    unsupported, script = "`torch.jit.script` is not supported in Python 3.14+ and may break.", torch.jit.script
-
-    def as_on_python_314(*arguments, **options):
-        warnings.warn(unsupported, DeprecationWarning, stacklevel=1)
-        warnings.warn("`torch.jit.script` is deprecated.", DeprecationWarning, stacklevel=1)
-        return script(*arguments, **options)
-
-    monkeypatch.setattr(torch.jit, "script", as_on_python_314)
+def test_only_pytorchs_warning_about_an_unsupported_python_is_shown(tmp_path):
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("ignore", DeprecationWarning)  # as outside pytest
         export("screen", "torchscript", tmp_path)
     messages = [str(warning.message) for warning in shown]
-    assert unsupported in messages and not any("deprecated" in message for message in messages)
+    assert any("not supported in Python" in message for message in messages) == (sys.version_info >= (3, 14))
+    assert not any("deprecated" in message for message in messages)
 
 
 def test_an_onnx_keypoint_graph_serves_as_a_model(tmp_path):

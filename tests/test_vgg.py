@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from screens import as_tensor, assert_at, painting
 from torch import nn
+from torchvision import models
 
 import d2faster
 from d2faster.features.matching import mutual_nearest
@@ -146,7 +147,6 @@ def test_a_name_fetches_its_own_weights_or_fails(name, repository, empty_caches,
 
 @pytest.mark.parametrize("source", ["vgg16", "torchvision/vgg16"])
 def test_torchvision_loads_its_own_weights(source, empty_caches):
-    models = pytest.importorskip("torchvision.models")
     features = models.vgg.make_layers(models.vgg.cfgs["D"])[:22]
     saved(features, empty_caches / "checkpoints" / Path(models.VGG16_Weights.IMAGENET1K_V1.url).name)
     assert_same(load_extractor(f"d2net:{source}").features(IMAGE, test_form=False), features(NORMALIZED))

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from typing_extensions import Unpack
+from typing import Unpack
 
 from d2faster.automation.failures import NotFoundError, StillVisibleError
 from d2faster.automation.request import Request

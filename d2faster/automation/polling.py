@@ -3,12 +3,9 @@
 import time
 from collections.abc import Callable
 from random import Random
-from typing import TypeVar
 
 from d2faster.errors import CaptureError
 from d2faster.locating.failures import AmbiguousError
-
-Result = TypeVar("Result")
 
 
 class Polling:
@@ -17,7 +14,7 @@ class Polling:
         self.is_late = False
         """Whether the last attempt began after the time was up."""
 
-    def attempt(self, look: Callable[[], Result]) -> Result | None:
+    def attempt[Result](self, look: Callable[[], Result]) -> Result | None:
         """None after a failure that may pass, as between apps. Once the time is up, that is raised."""
         self.is_late = time.monotonic() >= self._deadline
         try:

@@ -5,9 +5,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import overload
-
-from typing_extensions import Unpack
+from typing import Unpack, overload
 
 from d2faster.automation.drivers import Driver, driver_for
 from d2faster.automation.drivers.gestures import Button

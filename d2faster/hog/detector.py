@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ class HogDetector:
                 found.append(np.column_stack([window.boxes_at(level, rows, columns), scores]))
             return found
 
-        def search(sizes: list[Size]) -> list[Array]:
+        def search(sizes: tuple[Size, ...]) -> list[Array]:
             """The middle level in full, and its neighbours only where that shows promise."""
             found = promising(window.levels(pixels, middle := sizes[len(sizes) // 2], True))
             if len(seeds := np.vstack([NO_WINDOWS, *found])):
@@ -78,9 +79,7 @@ class HogDetector:
 
         sizes = window.sizes(pixels, step, True)
         group = 1 + 2 * int(math.log(SCALE_TOLERANCE, step))
-        found = np.vstack(
-            [NO_WINDOWS, *on_all_cores(search, (sizes[i : i + group] for i in range(0, len(sizes), group)))]
-        )
+        found = np.vstack([NO_WINDOWS, *on_all_cores(search, batched(sizes, group))])
         found = found[np.unique(found[:, :4], axis=0, return_index=True)[1]]  # areas may overlap
         instances = merged(found[:, :4], found[:, 4], threshold)
         return [Detection(box.intersection(bounds(pixels)), score) for box, score in instances]

@@ -1,6 +1,6 @@
 """Local binary patterns, which tell an outline from clutter that has the same gradients."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def pattern_map(grey: Array, cell: int, block: int) -> Array:
         places = _places(step, columns, cell)[: len(own)] + own
         strip[:] = np.bincount(places.ravel(), minlength=strip.size).reshape(-1, columns, PATTERNS).swapaxes(1, 2)
     height, width = rows - block + 1, columns - block + 1
-    blocks = sum(counts[y : y + height, :, x : x + width] for y, x in np.ndindex(block, block))
+    blocks: Array = reduce(np.add, (counts[y : y + height, :, x : x + width] for y, x in np.ndindex(block, block)))
     return np.sqrt(blocks / np.float32((cell * block) ** 2)).swapaxes(0, 1)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +18,6 @@ from d2faster.threads import single_threaded_blas, worker_count
 MAX_SIDE = 512
 MAX_LEVEL_PIXELS = 160_000_000
 BAND_PIXELS = 2_500_000  # a larger level is cut into bands, which bounds memory
-T = TypeVar("T")
 Size = tuple[int, int]
 
 
@@ -67,7 +66,7 @@ class Window:
             [corners * level.zoom, np.tile(np.multiply((self.width, self.height), level.zoom), (len(rows), 1))]
         )
 
-    def scan(self, pixels: Array, step: float, padded: bool, visit: Callable[[Level], T]) -> list[T]:
+    def scan[T](self, pixels: Array, step: float, padded: bool, visit: Callable[[Level], T]) -> list[T]:
         """Visit each level on all cores. When `padded`, a window may reach a cell beyond the image."""
 
         def visit_bands(size: Size) -> list[T]:
@@ -111,7 +110,7 @@ class Window:
         return areas if sum(area.area for area in areas) < whole.area else [whole]
 
 
-def on_all_cores(work: Callable[[Any], list[T]], tasks: Iterable[Any]) -> list[T]:
+def on_all_cores[T](work: Callable[[Any], list[T]], tasks: Iterable[Any]) -> list[T]:
     with single_threaded_blas(), ThreadPoolExecutor(worker_count()) as pool:
         return [result for results in pool.map(work, tasks) for result in results]
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-
-from typing_extensions import Unpack
+from typing import Unpack
 
 from d2faster.geometry import visible_part
 from d2faster.images import ImageSource, decode_image

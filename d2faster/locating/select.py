@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from d2faster.locating.query.options import Query
 from d2faster.locating.verify.verdicts import Verdict
 
 Cause = Literal["colors", "state", "incomplete", "content", "illegible", "weak"]
-Item = TypeVar("Item")
 
 MIN_SCORE = 0.7  # above even odds, since a wrong position is worse than none
 CERTAIN = 0.98  # nothing elsewhere is worth finding, except a twin
@@ -100,7 +99,7 @@ def choose(accepted: list[Verdict], query: Query) -> list[Choice]:
     return [Choice(one, has_rival(one)) for one in places]
 
 
-def in_reading_order(items: list[Item], box_of: Callable[[Item], Box]) -> list[Item]:
+def in_reading_order[Item](items: list[Item], box_of: Callable[[Item], Box]) -> list[Item]:
     """Line by line, and from left to right. A box is on a line if its middle is level with the line's first."""
     lines: list[list[Item]] = []
     for item in sorted(items, key=lambda item: box_of(item).center[1]):

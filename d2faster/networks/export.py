@@ -85,9 +85,10 @@ def _pt2(graph: Exportable) -> bytes:
 
 
 def _torchscript(graph: Exportable) -> bytes:
-    buffer = io.BytesIO()
-    torch.jit.save(torch.jit.script(graph.module.eval()), buffer)
-    return buffer.getvalue()
+    from torch.jit._script import script  # PyTorch 2.16 has the compiler still, but no longer its public name
+
+    saved: bytes = script(graph.module.eval()).save_to_buffer()
+    return saved
 
 
 def _onnx(graph: Exportable) -> bytes:
@@ -123,7 +124,7 @@ SERIALIZERS = {"onnx": _onnx, "torchscript": _torchscript, "pt2": _pt2}
 def _quietly() -> Iterator[None]:
     """Hide PyTorch's notes on its own deprecations and optional packages, which no user can act on.
 
-    Its warning that TorchScript may break on this Python is shown, though Python hides that category too.
+    Its warning that TorchScript may break on this Python is shown, whatever its category.
     """
     logger = logging.getLogger("torch.onnx")
     level = logger.level

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import safetensors.torch
 from torch import Tensor, nn
@@ -27,7 +27,6 @@ from d2faster.networks.vgg import TABLES, VggNetwork
 
 IN_CHECKPOINT = "model."
 PIXEL_BRANCH, JOIN = "verifier.compare_pixels.", "verifier.join.0.weight"
-Builder = TypeVar("Builder")
 # The architectures that a header may name.
 EXTRACTORS: dict[str, Callable[[ExtractorHeader], DenseNetwork]] = {
     **dict.fromkeys(SCREEN_ARCHITECTURES, lambda header: ScreenNet(header.architecture)),
@@ -111,7 +110,7 @@ def load_extractor(model: str | Path) -> DenseNetwork:
     return extractor
 
 
-def _named(builders: dict[str, Builder], architecture: str, path: Path) -> Builder:
+def _named[Builder](builders: dict[str, Builder], architecture: str, path: Path) -> Builder:
     if architecture not in builders:
         raise ModelError(f"{path}: has the unknown architecture {architecture!r}; upgrade d2faster")
     return builders[architecture]

@@ -28,7 +28,7 @@ class TorchRuntime:
         self.module = module.eval().to(self.device)
         vggs = [part for part in module.modules() if isinstance(part, VggNetwork)]
         for network in vggs:
-            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            network.to(memory_format=torch.channels_last)
         # Caffe's weights work on 0..255, and their activations come too near to float16's limit.
         self.half = self.device.type == "cuda" and any(vgg.header.preprocessing == "torch" for vgg in vggs)
 

@@ -26,7 +26,7 @@ class StyleNetwork(nn.Module):
         self.prepare, self.layers = Preprocessing("torch"), nn.ModuleDict({name: layers[name] for name in used})
         telling = next(layers[CONTENT_LAYER].parameters()).detach().numpy()
         self.fingerprint = hashlib.sha256(telling.tobytes()).hexdigest()[:16]
-        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """The maps that the losses read, for RGB images in 0..1."""

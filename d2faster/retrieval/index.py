@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -131,13 +132,13 @@ class ImageIndex:
             except ImageError as error:
                 return error
 
-        batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
+        batches = list(batched(files, BATCH))
         with (
             ThreadPoolExecutor(worker_count()) as pool,
             tqdm(total=len(files), unit="image", disable=None if progress else True) as bar,
         ):
             ahead = pool.map(describe, batches[0])
-            for batch, following in zip(batches, [*batches[1:], []], strict=True):
+            for batch, following in zip(batches, [*batches[1:], ()], strict=True):
                 with single_threaded_blas():
                     changes = list(ahead)
                 ahead = pool.map(describe, following)

@@ -82,7 +82,8 @@ def _turned_hue(pixels: Array, degrees: float, rng: Random) -> Array:
     hsv = cv2.cvtColor(np.ascontiguousarray(pixels[..., :3]), cv2.COLOR_RGB2HSV_FULL)
     hue, chosen = hsv[..., 0], np.ones(pixels.shape[:2], bool)
     if rng.random() < 0.4:
-        main = np.bincount(hue.ravel() // 16, (hsv[..., 1] * (pixels[..., 3] > 127)).ravel()).argmax() * 16 + 8
+        vividness = hsv[..., 1] * (pixels[..., 3] > 127)
+        main = np.bincount(hue.ravel().astype(int) // 16, vividness.ravel()).argmax() * 16 + 8
         chosen = np.abs((hue - np.uint8(main)).view(np.int8).astype(int)) < 28
     hue[chosen] += np.uint8(degrees * 256 / 360)
     return np.dstack([cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), pixels[..., 3]])

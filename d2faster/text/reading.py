@@ -6,7 +6,6 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from d2faster.locating.query.options import HasBox
 from d2faster.locating.select import in_reading_order
 from d2faster.text.detection import CLEAR_ABOVE, CLEAR_BESIDE, grown, line_boxes, lone_marks
 from d2faster.text.recognition import Glyph, recognize
-
-Result = TypeVar("Result")
 
 MAX_CACHED_IMAGES, MAX_CACHED_LINES = 8, 4000
 CONTEXT = 0.3  # line heights that are read on either side, since the detector may leave out a sign or a full stop
@@ -44,7 +41,7 @@ class Line:
         return statistics.fmean([glyph.confidence for glyph in self.glyphs if not glyph.character.isspace()] or [0])
 
 
-class ByContent(Generic[Result]):
+class ByContent[Result]:
     """A function of pixels that keeps its last results. Between two polls, most lines of a screen do not change."""
 
     def __init__(self, compute: Callable[[Array], Result], size: int) -> None:

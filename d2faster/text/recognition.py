@@ -63,7 +63,7 @@ def _without_underline(scaled: Array) -> Array:
     long_runs = cv2.erode(_ink(distances)[lowest:], np.ones((1, UNDERLINE), np.uint8), borderValue=0)
     if not len(rows := lowest + np.flatnonzero(long_runs.any(axis=1))) or np.ptp(rows) > HEIGHT // 8:
         return scaled
-    above, below = rows[0] - 2, min(rows[-1] + 2, HEIGHT - 1)
+    above, below = int(rows[0]) - 2, min(int(rows[-1]) + 2, HEIGHT - 1)
     cleared = scaled.copy()
     cleared[above + 1 : below] = np.where((distances[above] < distances[below])[:, None], scaled[above], scaled[below])
     return cleared

@@ -63,7 +63,7 @@ def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
         if len(rows) < 4:
             continue
         spot = rng.randrange(len(rows))
-        window = _window_at(rng, (box.x + columns[spot], box.y + rows[spot]), VERIFYING_CROP, second)
+        window = _window_at(rng, (box.x + int(columns[spot]), box.y + int(rows[spot])), VERIFYING_CROP, second)
         inside = Box(box.x - window.x, box.y - window.y, *box[2:]).intersection(Box(0, 0, *VERIFYING_CROP))
         changed = _changed_cells(cut(changes, window), inside)
         if changed is None:

@@ -18,6 +18,7 @@ from d2faster.cpu_quota import within_quota
 from d2faster.errors import D2FasterError
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.pairs import DrawnPairs, PairSource, ScreenPair, ScreenshotPairs
+from d2faster.threads import use_one_thread
 from d2faster.training.crops import SEARCH_DENSITIES, matching_crops, verifying_crops
 
 Batch = dict[str, Tensor]
@@ -110,10 +111,19 @@ def affordable(workers: int, trainer: Trainer | None) -> int:
 
 def loader(data: Dataset[Any], batch_size: int | None, sampler: FreshNumbers | None, workers: int) -> DataLoader[Any]:
     cv2.setNumThreads(1)  # the images are small, and the cores belong to the network
-    pinned = torch.cuda.is_available()
     return DataLoader(
-        data, batch_size, sampler=sampler, num_workers=workers, persistent_workers=workers > 0, pin_memory=pinned
+        data,
+        batch_size,
+        sampler=sampler,
+        num_workers=workers,
+        persistent_workers=workers > 0,
+        pin_memory=torch.cuda.is_available(),
+        worker_init_fn=_start_worker,
     )
+
+
+def _start_worker(_: int) -> None:
+    use_one_thread()  # only a forked worker would inherit it
 
 
 class ScreenData(LightningDataModule):

@@ -29,7 +29,7 @@ class Training(LightningModule):
 
     def __init__(self, model: Model, learning_rate: float, weight_decay: float) -> None:
         super().__init__()
-        self.model = model.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model = model.train().to(memory_format=torch.channels_last)
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
 
     def measure(self, batch: Batch) -> dict[str, Tensor]:

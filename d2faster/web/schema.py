@@ -1,10 +1,9 @@
 """The service's requests and answers. Its OpenAPI description is made from these."""
 
 import base64
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
-from typing_extensions import Self
 
 from d2faster.locating.results import Match, Rejection
 from d2faster.web.server import Body

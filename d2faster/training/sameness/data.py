@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from multiprocessing import set_forkserver_preload
 from pathlib import Path
 
 import cv2
@@ -161,7 +162,9 @@ class SamenessData(LightningDataModule):
         if self._losses:
             numbers, losses = (torch.cat(parts).cpu().numpy() for parts in zip(*self._losses, strict=True))
             batches.difficulty[numbers], self._losses = losses, []
-        return DataLoader(batches, None, num_workers=self._loading_workers, pin_memory=self._loading_workers > 0)
+        if workers := self._loading_workers:
+            set_forkserver_preload([__name__])  # or each epoch's workers would import PyTorch anew
+        return DataLoader(batches, None, num_workers=workers, pin_memory=workers > 0)
 
     @property
     def _loading_workers(self) -> int:

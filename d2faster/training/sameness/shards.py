@@ -97,5 +97,5 @@ def _window(planes: Array, truth: Truth, rng: Random) -> tuple[Array, Truth] | N
     slack = (abs(own - wanted) / 2 for own, wanted in zip(size, focus[2:], strict=True))
     center = [middle + rng.uniform(-room, room) for middle, room in zip(focus.center, slack, strict=True)]
     planes = Box.window(center, size, planes).crop(planes)
-    covered = truth.covered and ((planes[..., -1] & SHOWN_BITS) == COVER).mean() > 0.01
+    covered = truth.covered and float(((planes[..., -1] & SHOWN_BITS) == COVER).mean()) > 0.01
     return planes, truth._replace(covered=covered or (None if truth.covered else truth.covered), alone=None)
