@@ -1,6 +1,8 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
+# uv compiles nothing, so with this set, every process would compile PyTorch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint weights faster-d2net
 
@@ -9,7 +11,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev .peers/installed
 	tests/install_programs.sh
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

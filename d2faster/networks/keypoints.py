@@ -63,7 +63,7 @@ class MultiscaleKeypoints(nn.Module):
 def _at_least(side: int, least: int) -> int:
     if torch.jit.is_scripting():
         return max(side, least)
-    return torch.sym_max(side, least)  # type: ignore[return-value]  # TorchScript knows no SymInt
+    return torch.sym_max(side, least)  # type: ignore[return-value]
 
 
 class PeakKeypoints(KeypointNetwork):

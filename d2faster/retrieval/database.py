@@ -57,7 +57,7 @@ class Database:
         with self._translating_errors():
             address = f"file:{quote(os.fsencode(self._real_path), safe='')}?immutable=1" if self._frozen_at else path
             self.sql = sqlite3.connect(
-                address, PATIENCE, isolation_level=None, check_same_thread=False, uri=bool(self._frozen_at)
+                address, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=bool(self._frozen_at)
             )
             self.sql.execute("PRAGMA foreign_keys = ON")
             self.sql.execute("PRAGMA secure_delete = ON")  # a removed screenshot leaves no preview behind

@@ -1,5 +1,6 @@
 """The LightningCLI behind `d2faster train`."""
 
+import multiprocessing
 import warnings
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,8 @@ class TrainingCommand(LightningCLI):
 def train(arguments: list[str]) -> None:
     warnings.filterwarnings("ignore", ".*args parameter is intended to run from within Python.*")
     warnings.filterwarnings("ignore", ".*does not have many workers.*")  # on few cores, workers only compete
+    if "forkserver" in multiprocessing.get_all_start_methods():  # or each worker would import PyTorch anew
+        multiprocessing.set_forkserver_preload([__name__])
     TrainingCommand(
         Training,
         LightningDataModule,

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from multiprocessing import set_forkserver_preload
 from pathlib import Path
 
 import cv2
@@ -162,8 +161,7 @@ class SamenessData(LightningDataModule):
         if self._losses:
             numbers, losses = (torch.cat(parts).cpu().numpy() for parts in zip(*self._losses, strict=True))
             batches.difficulty[numbers], self._losses = losses, []
-        if workers := self._loading_workers:
-            set_forkserver_preload([__name__])  # or each epoch's workers would import PyTorch anew
+        workers = self._loading_workers
         return DataLoader(batches, None, num_workers=workers, pin_memory=workers > 0)
 
     @property
