@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info
 
 import d2faster
 from d2faster.geometry import transform_points
+from d2faster.locating.verify import comparison
 from d2faster.synthetic.capture import Capture, photograph
 from d2faster.synthetic.cases import random_cases
 from d2faster.synthetic.page import Guide, Panel, Text
@@ -155,6 +156,21 @@ def test_the_right_row_among_twenty_similar_ones():
     source, screen = shoot(page, 3), shoot(page, 2, dark=True)
     for index in (0, 8, 13, 19):
         assert_at(d2faster.locate(source.crop(index), screen.pixels), screen.box(index))
+
+
+def test_wide_look_alikes_are_refused_at_a_glance(monkeypatch):
+    page = page_of(*(label(f"Quarterly report of the northern branch, {n + 10}", 20 + 24 * n) for n in range(12)))
+    source, screen = shoot(page, 3), shoot(page, 2)
+    widths, read = [], comparison._read
+
+    def spy(run, crops, frame, columns=slice(None)):
+        widths.append(crops.planes[:, columns].shape[1])
+        return read(run, crops, frame, columns)
+
+    monkeypatch.setattr(comparison, "_read", spy)
+    (match,) = d2faster.Locator().locate_all(source.crop(7), screen.pixels)
+    assert_at(match, screen.box(7))
+    assert sum(widths) < 0.6 * 12 * max(widths)
 
 
 def test_look_alikes_that_happen_to_fit_better_do_not_hide_the_right_button():

@@ -37,7 +37,8 @@ class Memory:
         if template.rendition.key is not None:  # it rests on two frames
             return judge()
         place = candidate.to_frame.tobytes(), candidate.from_level.tobytes(), candidate.upright, candidate.support
-        key = weakref.ref(template), place, frame.bounds, frame.screen.is_grey, index, query.offsets[index], query.loose
+        asked = index, query.offsets[index], query.loose, candidate.suspect
+        key = weakref.ref(template), place, asked, frame.bounds, frame.screen.is_grey
         if (known := self._verdicts.get(key)) and frame.still_shows(known[1]):
             return known[0]
         with frame.noting_reads() as reads:

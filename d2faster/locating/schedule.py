@@ -6,6 +6,7 @@ Until something is accepted, a look-up for one match and one for all of them tak
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -64,7 +65,7 @@ class Schedule:
         self._settled = [Places(frame) for _ in query.templates]
         self._failures: Counter[int] = Counter()  # in a row, for each template
         self._best_support: dict[int, float] = {}
-        self._with_look_alikes: set[int] = set()  # the templates of which one has been refused
+        self._look_alikes: dict[int, Verdict] = {}  # the last that was refused, for each template
         self._leader: tuple[Candidate, Verdict] | None = None
         self._fruitful = True
 
@@ -96,7 +97,7 @@ class Schedule:
         if candidate:
             self._failures[index] += 1
             if verdict.log_odds > -math.inf and verdict.similarity >= LOOK_ALIKE_SIMILARITY:
-                self._with_look_alikes.add(index)
+                self._look_alikes[index] = verdict
         else:
             self._settled[index].add(verdict.box, SAME_CANDIDATE)
 
@@ -128,13 +129,13 @@ class Schedule:
         queue = sorted(candidates, key=lambda candidate: candidate.support)
         while queue and not self._leader:
             if self._is_hopeful(candidate := queue.pop()):
-                yield candidate
+                yield self._with_suspect(candidate)
         if self._leader:
             rivals = [one for one in queue if one.support >= RIVAL_SHARE * self._leader[0].support]
             rivals = select.in_reading_order(rivals, lambda one: one.box)
             for candidate in sorted(rivals, key=lambda one: self.query.distance_from_hint(one.box)):
                 if self._is_hopeful(candidate) and self._may_beat_leader(candidate):
-                    yield candidate
+                    yield self._with_suspect(candidate)
 
     def expects_copies(self, verdict: Verdict, candidates: list[Candidate]) -> bool:
         """Whether so many candidates wait that a search for this place's very pixels may spare verifying them."""
@@ -143,8 +144,14 @@ class Schedule:
         strong = sum(one.support >= RIVAL_SHARE * candidates[0].support for one in candidates[:CROWD])
         return strong == CROWD
 
+    def _with_suspect(self, candidate: Candidate) -> Candidate:
+        other = self._look_alikes.get(candidate.subject.template_index)
+        if other is None or other.difference is None or not other.box.area or self.query.loose:
+            return candidate
+        return replace(candidate, suspect=(other.difference.center[0] - other.box.x) / other.box.width)
+
     def _limits(self, subject: Subject) -> Limits:
-        wanting = subject.template_index in self._with_look_alikes and not self.finished
+        wanting = subject.template_index in self._look_alikes and not self.finished
         return subject.template.limits.among_look_alikes() if wanting else subject.template.limits
 
     def _is_hopeful(self, candidate: Candidate) -> bool:

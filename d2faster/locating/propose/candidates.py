@@ -27,6 +27,7 @@ class Candidate:
     upright: bool = True  # only scaled and shifted
     from_level: Array = field(default_factory=lambda: np.eye(3))  # to the frame, from where its lines are level
     second_look: bool = False  # it is verified larger and mirrored, so that chance errs in other ways
+    suspect: float | None = None  # where a look-alike differed, as a share of its width
 
     @cached_property
     def corners(self) -> Array:

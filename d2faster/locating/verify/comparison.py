@@ -15,6 +15,8 @@ from d2faster.models.header import COLOR_VERIFIER, GREY_VERIFIER, QUALITIES, VER
 from d2faster.resampling import extend_edges, fill
 
 GREY_PADDING = 8  # pixels
+PLAIN_DIFFERENCE = 5.0  # log-odds of the colour verifier that no other evidence outweighs, so none is gathered
+GLANCE = 96  # pixels across
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +44,26 @@ class Comparison:
 
 def compare_in_color(run: Runtime, aligned: Alignment, frame: Frame) -> Comparison:
     crops = verifier_crops(aligned, frame)
+    if (glance := _glance(run, crops, aligned, frame)) and glance.differences.max() > PLAIN_DIFFERENCE:
+        return glance
     if aligned.candidate.second_look:
         differences, named = _read(run, crops._replace(planes=mirrored(crops.planes)), frame)
         differences = differences[:, ::-1]
     else:
         differences, named = _read(run, crops, frame)
     return Comparison(aligned, differences, crops.columns[::VERIFIER_STRIDE], -MARGIN[1], named)
+
+
+def _glance(run: Runtime, crops: Crops, aligned: Alignment, frame: Frame) -> Comparison | None:
+    """Only the suspect part of a wide crop. The rows of a table mostly differ in the same column."""
+    suspect, width = aligned.candidate.suspect, len(crops.columns)
+    if suspect is None or aligned.candidate.second_look or width < 2.5 * GLANCE:
+        return None
+    middle = int(np.searchsorted(crops.columns, suspect * aligned.template.shape[1]))
+    left = min(max(middle - GLANCE // 2, 0), width - GLANCE) // VERIFIER_STRIDE * VERIFIER_STRIDE
+    differences, named = _read(run, crops, frame, slice(left, left + GLANCE))
+    xs = crops.columns[left : left + GLANCE : VERIFIER_STRIDE]
+    return Comparison(aligned, differences[:, 2:-2], xs[2:-2], -MARGIN[1], named)  # its ends cut through letters
 
 
 def qualities_of(comparison: Comparison, run_in_color: Runtime, frame: Frame) -> dict[str, float]:
@@ -58,8 +74,9 @@ def qualities_of(comparison: Comparison, run_in_color: Runtime, frame: Frame) ->
     return _read(run_in_color, verifier_crops(aligned, frame).on_own_ground(), frame)[1]
 
 
-def _read(run: Runtime, crops: Crops, frame: Frame) -> tuple[Array, dict[str, float]]:
-    differences, qualities = run(as_batch(crops.planes.transpose(2, 0, 1)), frame.surroundings(crops.grounds)[None])
+def _read(run: Runtime, crops: Crops, frame: Frame, columns: slice = slice(None)) -> tuple[Array, dict[str, float]]:
+    planes = as_batch(crops.planes[:, columns].transpose(2, 0, 1))
+    differences, qualities = run(planes, frame.surroundings(crops.grounds)[None])
     return differences[0], dict(zip(QUALITIES, qualities[0].tolist(), strict=True))
 
 

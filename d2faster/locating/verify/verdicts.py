@@ -13,12 +13,11 @@ from d2faster.locating.prepare.frame import Frame
 from d2faster.locating.propose.candidates import Candidate
 from d2faster.locating.query.options import Query
 from d2faster.locating.verify.calibration import Calibration
-from d2faster.locating.verify.comparison import COMPARISONS, qualities_of
+from d2faster.locating.verify.comparison import COMPARISONS, PLAIN_DIFFERENCE, qualities_of
 from d2faster.locating.verify.evidence import Evidence
 from d2faster.models.header import State
 from d2faster.models.runtimes import LoadedVerifier
 
-PLAIN_DIFFERENCE = 5.0  # log-odds of the colour verifier that no other evidence outweighs, so none is gathered
 MAX_LOG_ODDS = 9  # so that only identical pixels score 1, also when rounded
 
 
