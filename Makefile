@@ -4,14 +4,16 @@ export ORT_DISABLE_TELEMETRY := 1
 # uv compiles nothing, so with this set, every process would compile PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint weights faster-d2net
+.PHONY: demo test programs lint weights faster-d2net
 
 demo: .venv/installed
 	$(BIN)/d2faster demo
 
-test: .venv/installed-dev .peers/installed
-	tests/install_programs.sh
+test: .venv/installed-dev .peers/installed programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+programs:
+	tests/install_programs.sh
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -9,12 +9,11 @@ data:
     folder: runs/sameness/crops
     extractor: runs/screen/model.safetensors
     assets: data/assets
-    sources: 12000
+    sources: 4400
     cases: data/apps/training
-    batch_pixels: 2500000
-    workers: 16
+    workers: 8
 trainer:
   default_root_dir: runs/sameness
-  max_epochs: 70
+  max_epochs: 62
   precision: bf16-mixed
   gradient_clip_val: 5

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import warnings
+from itertools import product
 
 import numpy as np
 import onnxruntime
@@ -37,8 +38,8 @@ def export(model, file_format, folder, *options):
     return source, out
 
 
-@pytest.mark.parametrize("model", DEPTHS)
-@pytest.mark.parametrize("file_format", LOADERS)
+# An ONNX graph is made from the program that pt2 saves, so one model is enough for the latter.
+@pytest.mark.parametrize(("model", "file_format"), [*product(DEPTHS, ["torchscript", "onnx"]), ("screen", "pt2")])
 def test_an_export_equals_eager_output_at_any_size(model, file_format, tmp_path):
     source, out = export(model, file_format, tmp_path)
     exported, eager = LOADERS[file_format](out), keypoint_network(load_extractor(source))
@@ -55,13 +56,16 @@ def test_an_export_equals_eager_output_at_any_size(model, file_format, tmp_path)
     with torch.no_grad():
         blank = torch.ones(1, 3, 16, 16)
         assert [tuple(output.shape) for output in exported(blank)] == [output.shape for output in eager(blank)]
+    if file_format == "onnx":  # it serves as a model too
+        own, graph = (FeatureExtractor(path, top_k=20).extract(painting(0, 80, 100)) for path in (source, out))
+        assert graph.keypoints == pytest.approx(own.keypoints, abs=0.05)
 
 
 @pytest.mark.parametrize(
-    ("model", "file_format"), [("screen", "torchscript"), ("screen", "pt2"), ("faster-d2net", "onnx")]
+    ("model", "file_format"), [("screen", "torchscript"), ("faster-d2net", "torchscript"), ("screen", "onnx")]
 )
 def test_a_multiscale_export_matches_an_image_of_half_the_size(model, file_format, tmp_path, monkeypatch):
-    if file_format != "torchscript":  # the others take seconds to trace each level
+    if file_format != "torchscript":  # ONNX takes seconds to trace each level
         monkeypatch.setattr("d2faster.networks.export.pyramid_scales", lambda _: (1, 0.5))
     _, out = export(model, file_format, tmp_path, "--multiscale")
     exported, picture = LOADERS[file_format](out), painting(0, 190, 254)
@@ -97,12 +101,6 @@ def test_only_pytorchs_warning_about_an_unsupported_python_is_shown(tmp_path):
     messages = [str(warning.message) for warning in shown]
     assert any("not supported in Python" in message for message in messages) == (sys.version_info >= (3, 14))
     assert not any("deprecated" in message for message in messages)
-
-
-def test_an_onnx_keypoint_graph_serves_as_a_model(tmp_path):
-    paths = export("faster-d2net:random", "onnx", tmp_path)
-    eager, exported = (FeatureExtractor(path, top_k=20).extract(painting(0, 80, 100)) for path in paths)
-    assert exported.keypoints == pytest.approx(eager.keypoints, abs=0.05)
 
 
 def test_an_export_never_replaces_its_model(tmp_path):

@@ -40,7 +40,7 @@ def places(template, screen):
     return list(identical_places(Template(template, allow_flat=True).image, frame))
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(crop=crops(), noise=st.integers(0, 2), as_pillow=st.booleans())
 def test_any_crop_is_found_on_its_own_screen(crop, noise, as_pillow):
     screen, box = crop

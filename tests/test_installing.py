@@ -122,8 +122,8 @@ def test_pydegensac_comes_unasked_only_where_it_has_a_wheel(extras, system, mach
 @pytest.mark.parametrize(
     ("package", "extra", "arguments"),
     [
-        ("h5py", "features", ["extract", "screen.png", "--out", "features.h5"]),
-        ("scipy", "features", ["extract", "screen.png", "--format", "mat"]),
+        ("h5py", "features", ["extract", "screen.png", "--model=screen", "--out", "features.h5"]),
+        ("scipy", "features", ["extract", "screen.png", "--model=screen", "--format", "mat"]),
         ("pydegensac", "degensac", ["match", "screen.png", "screen.png", "--estimator", "degensac"]),
     ],
 )

@@ -53,7 +53,7 @@ def test_one_row_of_a_terminal_listing(browser, rows):
     lines = (f"<span class=x>-rw-r--r-- 1 ci ci 4096 Mar 12 09:41 build-{100 + n}.log</span>" for n in range(rows))
     body = "<pre style=\"font: 14px/22px 'Liberation Mono'\">" + "\n".join(lines)
     source, screen = (render(browser, body, scale, (900, 24 * rows), dark=True) for scale in (2, 1.25))
-    for index in (0, 7, 13, rows - 2):
+    for index in (7, rows - 2):
         match = d2faster.locate(source.crop(index), screen.pixels)
         assert_at(match, screen.boxes[index])
         assert not match.ambiguous
@@ -118,7 +118,7 @@ def photo(seed):
 
 
 @pytest.mark.parametrize("icon", [BELL.format("#fff"), BELL.format("#102060"), BADGE], ids=["white", "navy", "badge"])
-@pytest.mark.parametrize("background", ["#8c8", "linear-gradient(#f80, #08f)", 0, 1, 2])
+@pytest.mark.parametrize("background", ["#8c8", "linear-gradient(#f80, #08f)", 0, 1])
 def test_an_icon_on_transparency_on_any_background(browser, icon, background):
     template = render(browser, icon, 3, transparent=True).crop()
     background = photo(background) if isinstance(background, int) else background

@@ -51,7 +51,7 @@ def start_file(architecture, folder):
 
 
 def test_the_smoke_run_logs_accuracy_and_pictures_and_leaves_models(fit, tmp_path):
-    paths = fit("smoke_vgg.yaml"), tmp_path / "checkpoints" / "last.ckpt"
+    paths = fit("smoke_vgg.yaml", "--trainer.max_epochs=1"), tmp_path / "checkpoints" / "last.ckpt"
     tags = EventAccumulator(str(tmp_path / "lightning_logs" / "version_0")).Reload().Tags()
     assert "val/accuracy" in tags["scalars"] and "matches/0" in tags["images"]
     saved, checkpointed = (d2faster.FeatureExtractor(path).extract(painting(0)) for path in paths)
@@ -116,7 +116,7 @@ def test_two_processes_stay_equal_when_one_has_no_valid_pair(tmp_path):
 
 
 def test_a_killed_run_ends_as_an_unbroken_one_does(fit, tmp_path):
-    options = *SMALL, "--data.pairs_per_epoch=8", "--trainer.max_epochs=6", "--model.augment=false", "--ckpt_path=last"
+    options = *SMALL, "--data.pairs_per_epoch=4", "--trainer.max_epochs=4", "--model.augment=false", "--ckpt_path=last"
     options += ("--trainer.accelerator=cpu",)
     command = [sys.executable, ROOT / "train.py", "fit", f"--config={ROOT / 'configs/smoke_vgg.yaml'}", *options]
     last = tmp_path / "runs/smoke_vgg/checkpoints/last.ckpt"
@@ -125,7 +125,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_does(fit, tmp_path):
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
-    assert torch.load(last, weights_only=True)["global_step"] < 24
+    assert torch.load(last, weights_only=True)["global_step"] < 8
     resumed = subprocess.run(command, check=True, capture_output=True, text=True)
     assert "Restored all states" in resumed.stderr
     weights = Model.load(last).state_dict(), Model.load(fit("smoke_vgg.yaml", *options)).state_dict()

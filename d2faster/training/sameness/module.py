@@ -31,17 +31,14 @@ class SamenessTraining(Training):
         start: A model whose verifier is fine-tuned. A grey one becomes the branch that compares shapes.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: The optimiser's.
-        train_stem: Whether the layer that finds edges learns too. On a CPU, that costs half as much again.
     """
 
-    def __init__(
-        self, start: str = "screen", learning_rate: float = 6e-4, weight_decay: float = 0.03, train_stem: bool = False
-    ) -> None:
+    def __init__(self, start: str = "screen", learning_rate: float = 6e-4, weight_decay: float = 0.03) -> None:
         verifier = Model.load(start).verifier
         if verifier is None:
             raise ModelError(f"{start}: has no verifier")
         network = SamenessNet.from_grey(verifier) if isinstance(verifier, Verifier) else verifier
-        network.requires_grad_(True).stem.requires_grad_(train_stem)
+        network.requires_grad_(True).stem.requires_grad_(False)  # it only finds edges, and costs a third of a step
         super().__init__(Model(verifier=network), learning_rate, weight_decay)
 
     def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
