@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/d2faster demo
 
 test: .venv/installed-dev .peers/installed programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 programs:
 	tests/install_programs.sh
