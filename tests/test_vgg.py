@@ -152,6 +152,18 @@ def test_torchvision_loads_its_own_weights(source, empty_caches):
     assert_same(load_extractor(f"d2net:{source}").features(IMAGE, test_form=False), features(NORMALIZED))
 
 
+def test_an_endless_timeout_for_the_hub_is_cut_to_one_that_sockets_take(empty_caches, monkeypatch):
+    path = saved(plain_vgg(VGG16), empty_caches / "model.safetensors")
+
+    def download(*_):
+        assert 1000 * huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31
+        return path
+
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert load_extractor("d2net:timm/vgg16.tv_in1k")
+
+
 def test_the_copy_on_hugging_face_stands_in_for_torchvisions(empty_caches, monkeypatch):
     monkeypatch.setitem(sys.modules, "torchvision.models", None)
     path = saved(vgg := plain_vgg(VGG16), empty_caches / "model.safetensors")

@@ -12,6 +12,7 @@ from d2faster.networks.vgg import IMAGENET_BLOCKS
 DEFAULT_SOURCE = "vgg16"
 TORCHVISION_SOURCES = [f"torchvision/{name}" for name in IMAGENET_BLOCKS]
 HUB_FILE = "model.safetensors"
+MAX_TIMEOUT = 24 * 3600  # seconds. Users set years to mean "never", and that overflows in the hub's HTTP client.
 Tensors = Mapping[str, Any]
 
 
@@ -55,8 +56,9 @@ def _from_torchvision(place: str) -> Tensors:
 
 
 def _from_hub(repository: str) -> Tensors:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT)
     return _read(Path(hf_hub_download(repository, HUB_FILE)))
 
 
