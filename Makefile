@@ -4,13 +4,16 @@ export ORT_DISABLE_TELEMETRY := 1
 # uv compiles nothing, so with this set, every process would compile PyTorch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test programs lint weights faster-d2net
+.PHONY: demo test test-slow programs lint weights faster-d2net
 
 demo: .venv/installed
 	$(BIN)/d2faster demo
 
 test: .venv/installed-dev .peers/installed programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
 
 programs:
 	tests/install_programs.sh

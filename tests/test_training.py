@@ -88,6 +88,7 @@ def test_the_shipped_configs_run(fit, config, part):
     assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
 
 
+@pytest.mark.slow
 def test_the_grey_verifier_grows_into_the_colour_one_and_resumes(fit, tmp_path):
     data = f"--data.folder={tmp_path}/crops", "--data.extractor=screen", "--data.assets=null", "--data.cases=null"
     options = f"--model.start={GREY_MODEL}", *data, "--data.sources=3", "--data.batches_per_epoch=12"
@@ -109,6 +110,7 @@ def test_muon_steps_along_an_orthogonal_matrix():
     assert 0.6 < singular_values.min() <= singular_values.max() < 1.3
 
 
+@pytest.mark.slow
 def test_calibration_completes_a_model(fit, scene, files):
     case = {"template": files[0], "screen": files[1], "expect": [scene[2]]}
     Path("cases.jsonl").write_text(json.dumps(case))

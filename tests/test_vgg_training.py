@@ -50,6 +50,7 @@ def start_file(architecture, folder):
     return model.state_dict()
 
 
+@pytest.mark.slow
 def test_the_smoke_run_logs_accuracy_and_pictures_and_leaves_models(fit, tmp_path):
     paths = fit("smoke_vgg.yaml", "--trainer.max_epochs=1"), tmp_path / "checkpoints" / "last.ckpt"
     tags = EventAccumulator(str(tmp_path / "lightning_logs" / "version_0")).Reload().Tags()
@@ -105,6 +106,7 @@ def test_lighting_changes_most_images_and_keeps_their_range():
     assert 0.6 < (changed != images).flatten(1).any(dim=1).float().mean() < 0.9
 
 
+@pytest.mark.slow
 def test_two_processes_stay_equal_when_one_has_no_valid_pair(tmp_path):
     before = start_file("faster-d2net", tmp_path)
     (tmp_path / "run.py").write_text(TWO_RANKS)
@@ -115,6 +117,7 @@ def test_two_processes_stay_equal_when_one_has_no_valid_pair(tmp_path):
     assert len({torch.load(path).numpy().tobytes() for path in tmp_path.glob("batch-*")}) == 6
 
 
+@pytest.mark.slow
 def test_a_killed_run_ends_as_an_unbroken_one_does(fit, tmp_path):
     options = *SMALL, "--data.pairs_per_epoch=4", "--trainer.max_epochs=4", "--model.augment=false", "--ckpt_path=last"
     options += ("--trainer.accelerator=cpu",)
