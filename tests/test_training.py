@@ -32,6 +32,7 @@ def figures(module, task):
         return module.eval().measure(batch)
 
 
+@pytest.mark.slow
 def test_the_smoke_run_learns_and_its_outputs_locate(fit, scene, tmp_path):
     model = fit("smoke.yaml")
     trained = figures(ExtractorTraining(str(model)), "matching")["accuracy"]

@@ -75,6 +75,7 @@ def test_each_config_trains_its_own_layers(fit, config, architecture, trained, t
 
 
 @pytest.mark.parametrize("form", ["training", "test"])
+@pytest.mark.slow
 def test_steps_on_screens_lower_the_loss(form):
     torch.manual_seed(0)
     module = D2NetTraining("faster-d2net:random", form)
