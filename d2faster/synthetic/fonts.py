@@ -52,11 +52,11 @@ class Font:
     def glyph(self, character: str, size: int, aliased: bool = False) -> Glyph:
         return _glyph(self.path, character, size, "1" if aliased else "L")
 
-    def centers(self, text: str, size: int) -> tuple[list[float], float]:
+    def centers(self, text: str, size: int, aliased: bool = False) -> tuple[list[float], float]:
         """The middle of each character, and the width of all, in ems."""
         pen, centers = 0.0, []
         for character in text:
-            advance = self.glyph(character, size).advance / size
+            advance = self.glyph(character, size, aliased).advance / size
             centers.append(pen + advance / 2)
             pen += advance
         return centers, pen
@@ -94,4 +94,4 @@ def _glyph(path: Path | None, character: str, size: int, mode: str) -> Glyph:
     left, top, right, bottom = map(int, face.getbbox(character, mode, anchor="ls"))
     image = Image.new(mode, (max(1, right - left), max(1, bottom - top)))
     ImageDraw.Draw(image).text((-left, -top), character, 255, face, anchor="ls")
-    return Glyph(np.asarray(image.convert("L")), left, top, face.getlength(character))
+    return Glyph(np.asarray(image.convert("L")), left, top, face.getlength(character, mode))

@@ -11,7 +11,9 @@ AMOUNTS = (
     *("#", "#", "##", "##", "###", "####", "#.#", "##.#", "#.##", "##.##", "###.##", "#,###", "##,##", "##:##"),
     *("$##.##", "$###", "$#.##", "-#", "-##", "-##.##", "+##%", "-##%", "##%", "#/#", "x#", "#.#.#"),
 )
-ACCENTED = {"a": "áàäâå", "e": "éèêë", "i": "íï", "o": "óöô", "u": "úüù", "n": "ñ", "c": "ç"}
+# A letter, and the forms that only an accent tells from it.
+ACCENTED = ("aáàäâåã", "eéèêë", "iíïî", "oóöôõ", "uúüù", "nñ", "cç", "sš")
+PUNCTUATION = ".,:!?-_/"
 # Letters that run together into the look of others.
 LIGATURES = (("rn", "m"), ("cl", "d"), ("vv", "w"), ("nn", "m"), ("li", "h"), ("ri", "n"), ("ll", "l"), ("ii", "u"))
 PREFIXES, SUFFIXES = ("un", "re", "dis", "in", "de", "non", "a"), ("s", "d", "ed", "ing", "er", "r", "l")
@@ -23,11 +25,20 @@ def amount(rng: Random) -> str:
     return "".join(rng.choice(string.digits) if mark == "#" else mark for mark in rng.choice(AMOUNTS))
 
 
+def accented(rng: Random, label: str) -> str:
+    """With an accent on one letter, if any takes one."""
+    if not (places := [at for at, letter in enumerate(label) if _forms(letter)]):
+        return label
+    return label[: (at := rng.choice(places))] + rng.choice(_forms(label[at])[1:]) + label[at + 1 :]
+
+
 def near_twin(rng: Random, label: str, script: str) -> str | None:
     """The label with a mark, a sign, an accent or a letter more, less or elsewhere. None if nothing changed."""
     edits = [_separator, _separator, _sign] if any(map(str.isdigit, label)) and rng.random() < 0.8 else []
+    if script == "latin" and not label.isascii() and rng.random() < 0.8:
+        edits = [_other_accent]
     edits = edits or (
-        [_diacritic] if script in SQUARE_SCRIPTS else [_accent, _ligature, _ligature, _swap, _letter, _punctuation]
+        [_diacritic] if script in SQUARE_SCRIPTS else [accented, _ligature, _ligature, _swap, _letter, _punctuation]
     )
     twin = rng.choice(edits)(rng, label)
     return twin if twin.strip() and twin.lower() != label.lower() else None
@@ -64,9 +75,16 @@ def _sign(rng: Random, label: str) -> str:
     return label[: number.start()] + other + label[number.end(1) :]
 
 
-def _accent(rng: Random, label: str) -> str:
-    places = [at for at, letter in enumerate(label) if letter in ACCENTED]
-    return label[: (at := rng.choice(places))] + rng.choice(ACCENTED[label[at]]) + label[at + 1 :] if places else label
+def _other_accent(rng: Random, label: str) -> str:
+    """Or none, as when a text has lost its encoding."""
+    at = rng.choice([at for at, letter in enumerate(label) if not letter.isascii()])
+    forms = _forms(label[at]) or label[at]
+    return label[:at] + rng.choice([forms[0], forms[0], rng.choice(forms)]) + label[at + 1 :]
+
+
+def _forms(letter: str) -> str:
+    forms = next((forms for forms in ACCENTED if letter.lower() in forms), "")
+    return forms.upper() if letter.isupper() else forms
 
 
 def _ligature(rng: Random, label: str) -> str:
@@ -91,6 +109,8 @@ def _letter(rng: Random, label: str) -> str:
 
 
 def _punctuation(rng: Random, label: str) -> str:
+    if marks := [at for at, mark in enumerate(label) if mark in PUNCTUATION]:
+        return label[: (at := rng.choice(marks))] + label[at + 1 :]
     places = [at for at, letter in enumerate(label[:-1]) if letter == " "]
     return (
         label[: (at := rng.choice(places))] + rng.choice([", ", ". ", ": ", "-", "_"]) + label[at + 1 :]

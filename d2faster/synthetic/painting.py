@@ -89,15 +89,19 @@ class _Painter:
         size = round(drawn_em) if hinted else MASTER_SIZE if drawn_em <= MASTER_SIZE else 3 * MASTER_SIZE
         if hinted:
             drawn_em = size
+        aliased = self.device.aliased and hinted
         if self.device.keep_places:
             centers, width, squeeze = _kept_places(text, font)
             across = drawn_em if hinted and font is text.font else em * squeeze
             centers, width = [center * em / across for center in centers], width * em
         else:
-            centers, width = _spaced(font, text.label, size, text.tracking)
+            centers, width = _spaced(font, text.label, size, text.tracking, aliased)
             across, width = drawn_em, width * drawn_em
         like = (text.original or "") if self.device.keep_places else ""
-        mask = font.line(text.label, size, centers, like, aliased=self.device.aliased and hinted)
+        if aliased:  # strong hinting moves some letters by a whole pixel, and each in its own way
+            slips = (Random(self.device.seed + ord(one)).choice([-1, 1, *[0] * 10]) for one in text.label)
+            centers = [center + slip / size for center, slip in zip(centers, slips, strict=True)]
+        mask = font.line(text.label, size, centers, like, aliased)
         baseline = round(BASELINE * size)
         if self.device.restyled and rng.random() < 0.05:  # the underline of a link or an access key
             length = size // 2 if rng.random() < 0.5 else round(width / across * size)
@@ -214,7 +218,8 @@ class _Painter:
         key = text.font, text.script
         if key not in self.substitutes:
             self.substitutes[key] = self.assets.substitute(Random(self.device.seed + len(self.substitutes)), *key)
-        return self.substitutes[key]
+        substitute = self.substitutes[key]
+        return substitute if substitute.characters.issuperset(text.label) else text.font
 
     def _box(self, *edges: float) -> Box:
         return Box.from_edges(*(edge * self.density for edge in edges))
@@ -231,8 +236,8 @@ class _Painter:
         self._fill(self.device.theme[color], Box(left, top, 0, 0), mask)
 
 
-def _spaced(font: Font, label: str, size: int, tracking: float) -> tuple[list[float], float]:
-    centers, width = font.centers(label, size)
+def _spaced(font: Font, label: str, size: int, tracking: float, aliased: bool = False) -> tuple[list[float], float]:
+    centers, width = font.centers(label, size, aliased)
     return [center + index * tracking for index, center in enumerate(centers)], width + tracking * len(label)
 
 

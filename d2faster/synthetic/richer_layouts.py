@@ -8,7 +8,7 @@ from d2faster.synthetic.assets import Assets
 from d2faster.synthetic.chance import log_uniform
 from d2faster.synthetic.glyph_twins import close_twins
 from d2faster.synthetic.layout import Column, random_page, text_width
-from d2faster.synthetic.marks import LIGATURES, VOICED, amount
+from d2faster.synthetic.marks import LIGATURES, VOICED, accented, amount
 from d2faster.synthetic.page import Bar, Guide, Icon, Page, Panel, Picture, Scenery, Shape, Sprite, Text
 from d2faster.synthetic.sprites import SpriteLook
 from d2faster.synthetic.wording import ALPHABETS, SQUARE_SCRIPTS
@@ -40,6 +40,14 @@ class DashboardColumn(Column):
             self.bar: 12,
             self.keys: 2,
         }
+
+    def text(self, x: Guide, y: float, room: float, color: str = "text", align: float = 0, words: int = 3) -> Text:
+        text = super().text(x, y, room, color, align, words)
+        return replace(text, label=self._accented(text.label)) if self.rng.random() < 0.15 else text
+
+    def _accented(self, label: str) -> str:
+        other = accented(self.rng, label)
+        return other if self.script == "latin" and self.font.characters.issuperset(other) else label
 
     def icon(self, x: Guide, y: float, size: float, color: str = "text") -> Icon | Picture | Sprite:
         kind = self.rng.random()
@@ -145,7 +153,12 @@ class WordColumn(DashboardColumn):
     """Short labels alone. Their near twins are the hardest to tell, and their crops the cheapest to learn from."""
 
     def blocks(self) -> dict[Callable[[], float], float]:
-        return {self.short_words: 5, self.joined_words: 2.5, self.labels: 0.5, self.amounts: 0.5}
+        return {self.short_words: 5, self.joined_words: 2, self.accented_words: 2, self.labels: 1, self.amounts: 0.5}
+
+    def accented_words(self) -> float:
+        rng, self.script = self.rng, "latin"
+        self.font, case = rng.choice(self.assets.fonts["latin"]), rng.choice([str.lower, str.capitalize, str.upper])
+        return self._line([self._accented(case(rng.choice(self.assets.words)[:7])) for _ in range(3)], 1.8)
 
     def joined_words(self) -> float:
         """With letters that run together into the look of others."""

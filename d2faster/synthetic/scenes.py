@@ -22,6 +22,7 @@ from d2faster.synthetic.shots import TOUCHING, Shot, Source, captured, random_de
 
 CONTENT, SCENERY, COVER = range(3)  # what a pixel of the screen shows
 EDITED_SHARE = 0.55  # of the controls
+UNCHANGED_DEVICE_SHARE = 0.3  # of scenes in the same theme. Tests mostly run where they were recorded.
 THEME_SHARES = {"same": 11, "opposite": 6, "other": 3}
 
 
@@ -29,6 +30,7 @@ class Scene:
     def __init__(self, rng: Random, source: Source) -> None:
         self.rng, self.source, page = rng, source, source.page
         self.theme = "same" if page.scenery else rng.choices(list(THEME_SHARES), list(THEME_SHARES.values()))[0]
+        self.same_device = self.theme == "same" and rng.random() < UNCHANGED_DEVICE_SHARE
         self.edits = self._edits()
         shapes = [self.edits[index].shape if index in self.edits else one for index, one in enumerate(page.shapes)]
         self.new_scenery = bool(page.scenery) and rng.random() < 0.7
@@ -48,7 +50,7 @@ class Scene:
             _, _, width, height = shot.bounds
             self.dialog = Box.from_edges(0, (top := rng.uniform(0, 0.8) * height), width, top + 0.2 * height)
             states.scrim(rng, shot.pixels, self.dialog)
-        self.photo = shot.device.density > 1.5 and rng.random() < 0.05
+        self.photo = not self.same_device and shot.device.density > 1.5 and rng.random() < 0.05
         self.pixels, self.to_screen = self._capture()
 
     def _edits(self) -> dict[int, Edit]:
@@ -64,15 +66,17 @@ class Scene:
 
     def _device(self) -> Device:
         rng, first, game = self.rng, self.source.shot.device, bool(self.source.page.scenery)
+        if self.same_device:
+            return replace(first, width=rng.choice([first.width, first.width + rng.uniform(0, 60)]))
         device = random_device(rng, self.source.page, self.source.dark != (self.theme == "opposite"))
         # Another theme may keep the brand's colours, or change nothing else.
         kept = {"same": first.theme}.get(self.theme, {})
         if self.theme != "same" and rng.random() < 0.5:
             kept = {role: one for role, one in first.theme.items() if ("accent" in role) == (self.theme == "opposite")}
-        if rng.random() < 0.25:
+        if rng.random() < 0.15:
             device = replace(device, density=first.density, hinting=first.hinting)
         restyled = not game and rng.random() < 0.2
-        if rng.random() < 0.09:
+        if rng.random() < 0.11:
             device = replace(device, density=device.density if game else 1, hinting=True, aliased=True)
         return replace(
             device,
@@ -85,6 +89,8 @@ class Scene:
 
     def _capture(self) -> tuple[Array, Array]:
         rng, pixels, density = self.rng, self.shot.pixels, self.shot.device.density
+        if self.same_device:
+            return pixels, np.eye(3)
         if self.photo:
             return photograph(rng, pixels, rng.uniform(-15, 15), rng.uniform(0, 25))
         if density > 1.5 and rng.random() < 0.1:

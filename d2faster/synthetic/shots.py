@@ -92,7 +92,7 @@ class Shot:
             return "underlined"
         if kind == "ring":
             color = theme[rng.choice(["link", "text"])]
-            if framed and min(box[2:]) > 20 * density and rng.random() < 0.25:
+            if framed and min(box[2:]) > 20 * density and rng.random() < 0.45:
                 states.dotted_ring(rng, self.pixels, box, density, theme["text"])
                 return "unclear"  # it is too faint to count as a state for certain
             states.ring(rng, self.pixels, box if framed else box.padded(round(3 * density)), density, color)
