@@ -61,7 +61,7 @@ def test_a_photographs_two_views_agree_under_their_warp(photos, seed):
 @pytest.mark.slow
 def test_the_shipped_config_runs_and_records_its_detection(fit, photos):
     data = f"--data.photos={photos}", "--data.assets=null", "--data.crop_size=48", "--data.validation_pairs=4"
-    options = "--model.start=faster-d2net-undilated:random", "--trainer.max_steps=2", "--trainer.precision=32"
+    options = "--model.start=faster-d2net-undilated:random", "--trainer.max_steps=2"
     extractor = Model.load(fit("faster_d2net_shipped.yaml", *data, *options)).extractor
     assert (extractor.header.offset, extractor.detection) == (3.5, DETECTION)
     assert all(parameter.isfinite().all() for parameter in extractor.parameters())

@@ -2,6 +2,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 from PIL import Image
 from screens import assert_at
@@ -9,6 +10,7 @@ from screens import assert_at
 import d2faster
 from d2faster.cli import main
 from d2faster.training import data
+from d2faster.training.modules import ExtractorTraining
 
 ROOT = Path(__file__).parent.parent
 
@@ -39,10 +41,31 @@ def test_the_command_for_your_own_app_needs_no_assets(scene, tmp_path, monkeypat
     Path("shots").mkdir()
     Image.fromarray(scene[1]).save("shots/screen.png")
     (line,) = (line for line in (ROOT / "docs/training.md").read_text("utf-8").splitlines() if "=shots/" in line)
-    brief = "--trainer.max_steps=1", "--data.batch_size=4", "--data.validation_batches=1", "--trainer.precision=32"
+    brief = "--trainer.max_steps=1", "--data.batch_size=4", "--data.validation_batches=1"
     with pytest.warns(UserWarning, match="built-in assets"):
         assert main([*shlex.split(line)[1:], *brief, "--model.learning_rate=1e-5"]) == 0
     assert_at(d2faster.Locator("runs/screen/model.safetensors").locate(*scene[:2]), scene[2])
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_cpu_trains_in_bfloat16_only_if_it_has_the_instructions(fit, native, monkeypatch):
+    measure, seen = ExtractorTraining.measure, set()
+
+    def spy(module, batch):
+        seen.add(torch.is_autocast_enabled("cpu"))
+        return measure(module, batch)
+
+    monkeypatch.setattr(ExtractorTraining, "measure", spy)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": native})
+    fit(
+        "screen.yaml",
+        "--trainer.accelerator=cpu",
+        "--trainer.fast_dev_run=1",
+        "--data.assets=null",
+        "--data.batch_size=2",
+        "--data.workers=0",
+    )
+    assert seen == {native}
 
 
 @pytest.mark.parametrize(("cores", "workers"), [(1, 0), (4, 3), (64, 8)])

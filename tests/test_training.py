@@ -86,14 +86,14 @@ def test_resuming_without_a_checkpoint_keeps_the_finished_model(fit, tmp_path):
 )
 def test_the_shipped_configs_run(fit, config, part):
     options = "--data.assets=null", "--data.batch_size=4", "--data.validation_batches=1", "--trainer.max_steps=2"
-    assert getattr(Model.load(fit(config, *options, "--trainer.precision=32")), part) is not None
+    assert getattr(Model.load(fit(config, *options)), part) is not None
 
 
 @pytest.mark.slow
 def test_the_grey_verifier_grows_into_the_colour_one_and_resumes(fit, tmp_path):
     data = f"--data.folder={tmp_path}/crops", "--data.extractor=screen", "--data.assets=null", "--data.cases=null"
     options = f"--model.start={GREY_MODEL}", *data, "--data.sources=3", "--data.batches_per_epoch=12"
-    options += "--data.batch_pixels=60000", "--trainer.precision=32", "--ckpt_path=last"
+    options += "--data.batch_pixels=60000", "--ckpt_path=last"
     fit("sameness.yaml", *options, "--trainer.max_epochs=1")
     trained = str(fit("sameness.yaml", *options, "--trainer.max_epochs=2"))
     batches = list(CropBatches(Shards([tmp_path / "crops" / "drawn-0-0.npy"]), 300_000, None))

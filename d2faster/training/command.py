@@ -9,10 +9,13 @@ import torch
 from pytorch_lightning import LightningDataModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningCLI
+from pytorch_lightning.utilities import rank_zero_info
 
 from d2faster.errors import D2FasterError
 from d2faster.training.earlier_runs import CHECKPOINTS, KeepEarlierRun
 from d2faster.training.modules import Training
+
+BFLOAT16_INSTRUCTIONS = "avx512_bf16", "amx_bf16", "bf16"
 
 
 class TrainingCommand(LightningCLI):
@@ -26,10 +29,7 @@ class TrainingCommand(LightningCLI):
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self._get(self.config, "trainer")
-        if settings.precision is None and settings.accelerator != "cpu" and torch.cuda.is_available():
-            kwargs["precision"] = (
-                "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-            )
+        kwargs["precision"] = _precision(settings.precision, settings.accelerator)
         trainer = super().instantiate_trainer(**kwargs)
         if not trainer.checkpoint_callback or settings.fast_dev_run:
             return trainer
@@ -39,6 +39,16 @@ class TrainingCommand(LightningCLI):
             trainer.checkpoint_callback.dirpath = str(Path(trainer.default_root_dir, CHECKPOINTS))
             trainer.checkpoint_callback.save_last = True
         return trainer
+
+
+def _precision(asked: str | int | None, accelerator: str) -> str | int | None:
+    if accelerator != "cpu" and torch.cuda.is_available():
+        return asked or ("bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed")
+    capabilities = torch.cpu.get_capabilities()
+    if asked == "bf16-mixed" and not any(capabilities.get(name) for name in BFLOAT16_INSTRUCTIONS):
+        rank_zero_info("Training in full precision: this CPU has no bfloat16 instructions, and emulating them is slow")
+        return "32-true"
+    return asked
 
 
 def train(arguments: list[str]) -> None:
