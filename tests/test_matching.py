@@ -16,6 +16,7 @@ from d2faster.features import matching
 from d2faster.features.classic import ClassicExtractor
 from d2faster.features.two_views import estimate
 from d2faster.geometry import Box, rotation, transform_points, translation
+from d2faster.images import load_image
 from d2faster.resampling import rectify
 from d2faster.training.megadepth.generated import write_scenes
 from d2faster.training.megadepth.scenes import survey
@@ -130,6 +131,18 @@ def test_pixels_refuse_what_the_frames_of_two_apps_suggest():
     assert d2faster.match(first, second, refine=False).matrix is not None
     views = d2faster.match(first, second)
     assert views.matrix is None and not views.inliers.any()
+
+
+def test_frames_that_agree_in_a_part_of_a_sparse_screen_prove_nothing(browser):
+    rows = (
+        f"<p><span style='display: inline-block; width: 190px'>{name}</span><button>Remove</button>"
+        for name in ("Milk", "Bread", "Eggs")
+    )
+    style = "<style>* {font-family: sans-serif} p {margin: 24px; font-size: 20px} button {font-size: 13.3px; padding: 1px 6px}</style>"
+    with browser.new_page(viewport={"width": 360, "height": 640}, device_scale_factor=2) as page:
+        page.set_content(style + "".join(rows) + "<p>Pay now<p>Total $10.00")
+        screen = load_image(page.screenshot(), "RGB")
+    assert d2faster.match(screen, screen[:, ::-1]).matrix is None
 
 
 def test_a_screen_is_matched_above_a_keyboard():

@@ -21,7 +21,7 @@ MAX_ONE_SIDED = 0.25  # for each cell that agrees
 DRAWN_BLANK_SHARE, MIN_DRAWN_SHARE = 0.3, 0.7
 INTACT_CELLS, INTACT_PART = 60, 0.35  # unless a part so large agrees throughout, as above a keyboard
 MIN_SHARE_AMONG_INLIERS = 0.35
-SLIVER = 0.25  # a smaller overlap leaves little that could contradict it
+SLIVER, AMPLE = 0.25, 0.75  # of an image; the smaller an overlap, the less in it could contradict a fit
 SURE_SHARE, SURE_DRAWN_SHARE, SURE_CELLS = 0.75, 0.98, 30
 
 
@@ -89,7 +89,8 @@ class Witness:
         among = _among_inliers(cells, views, CELL * overlay.pixel)
         if correlated and among.sum() < MIN_SHARE_AMONG_INLIERS * len(among):
             return None
-        contradicted = cells.one_sided > MAX_ONE_SIDED * agreeing or (drawn and share < MIN_DRAWN_SHARE)
+        least_drawn = np.interp(cells.coverage, (SLIVER, AMPLE), (SURE_DRAWN_SHARE, MIN_DRAWN_SHARE))
+        contradicted = cells.one_sided > MAX_ONE_SIDED * agreeing or (drawn and share < least_drawn)
         intact = among.sum() >= max(INTACT_CELLS, INTACT_PART * len(cells.agreeing), SURE_DRAWN_SHARE * len(among))
         if contradicted and not intact:
             return None
