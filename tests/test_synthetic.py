@@ -1,3 +1,4 @@
+import unicodedata
 from random import Random
 
 import cv2
@@ -12,6 +13,7 @@ from d2faster import D2FasterError
 from d2faster.geometry import Box
 from d2faster.images import to_grey
 from d2faster.synthetic.assets import Assets
+from d2faster.synthetic.marks import accented, near_twin
 from d2faster.synthetic.pairs import DrawnPairs, ScreenshotPairs
 from d2faster.synthetic.wording import ALPHABETS, UI_WORDS, look_alike, random_label
 
@@ -76,3 +78,11 @@ def test_screenshots_make_corresponding_pairs(tmp_path):
 def test_an_empty_folder_is_refused(source, tmp_path):
     with pytest.raises(D2FasterError, match=tmp_path.name):
         source(tmp_path)
+
+
+@given(seeds, st.sampled_from(["cafe", "RESUME", "Loschen"]))
+def test_an_accented_label_has_its_plain_form_among_its_near_twins(seed, plain):
+    rng = Random(seed)
+    label = accented(rng, plain)
+    assert label != plain and unicodedata.normalize("NFD", label).encode("ascii", "ignore").decode() == plain
+    assert plain in {near_twin(rng, label, "latin") for _ in range(40)}
