@@ -138,7 +138,10 @@ def test_frames_that_agree_in_a_part_of_a_sparse_screen_prove_nothing(browser):
         f"<p><span style='display: inline-block; width: 190px'>{name}</span><button>Remove</button>"
         for name in ("Milk", "Bread", "Eggs")
     )
-    style = "<style>* {font-family: sans-serif} p {margin: 24px; font-size: 20px} button {font-size: 13.3px; padding: 1px 6px}</style>"
+    style = (
+        "<style>* {font-family: sans-serif} p {margin: 24px; font-size: 20px}"
+        "button {font-size: 13.3px; padding: 1px 6px}</style>"
+    )
     with browser.new_page(viewport={"width": 360, "height": 640}, device_scale_factor=2) as page:
         page.set_content(style + "".join(rows) + "<p>Pay now<p>Total $10.00")
         screen = load_image(page.screenshot(), "RGB")

@@ -20,10 +20,10 @@ def any_page(rng: Random, assets: Assets, width: float, height: float) -> Page:
     kind = rng.random()
     if kind < 0.1:
         return _board(rng, assets, width, height)
-    if kind < 0.28:
+    if kind < 0.34:
         page = random_page(rng, assets, width, height, GameColumn)
         return replace(page, scenery=Scenery(rng.getrandbits(32)))
-    return random_page(rng, assets, width, height, WordColumn if kind < 0.5 else DashboardColumn)
+    return random_page(rng, assets, width, height, WordColumn if kind < 0.54 else DashboardColumn)
 
 
 class DashboardColumn(Column):
@@ -173,7 +173,7 @@ class WordColumn(DashboardColumn):
 
 class GameColumn(Column):
     def blocks(self) -> dict[Callable[[], float], float]:
-        return {self.sprites: 8, self.menu: 4, self.captions: 2.5}
+        return {self.sprites: 8, self.long_sprites: 2, self.menu: 4, self.captions: 2.5}
 
     def sprites(self) -> float:
         rng, cell = self.rng, log_uniform(self.rng, 36, 100)
@@ -183,6 +183,17 @@ class GameColumn(Column):
             if look.kind != "card" or cell > 60:
                 self.page.add("sprite", Sprite(look, cell * rng.uniform(0.55, 0.82), x, self.top + cell / 2))
         return cell
+
+    def long_sprites(self) -> float:
+        """They show more scenery than most, and a small thing hides much of them."""
+        rng, length, lying = self.rng, self.rng.uniform(60, 110), self.rng.random() < 0.65
+        count, height = (2, 0.7 * length) if lying else (4, 1.1 * length)
+        for index in range(count):
+            look = SpriteLook.random(rng, self.assets.art, "art" if len(self.assets.art) else "figure")
+            look = look._replace(stretch=rng.uniform(2, 4) ** (1 if lying else -1))
+            x = self.left.towards(self.right, (index + 0.5) / count)
+            self.page.add("sprite", Sprite(look, length, x, self.top + height / 2))
+        return height
 
     def panel(self, left: Guide, right: Guide, height: float, accent_chance: float) -> tuple[Panel, str]:
         rng, (panel, ink) = self.rng, super().panel(left, right, height, 1)

@@ -31,6 +31,7 @@ class SpriteLook(NamedTuple):
     color: int = 0  # an index into HUES, WHITE or BLACK. Art is turned by that hue.
     variant: int = 0  # another member of its family
     pose: int = 0  # another frame of its animation
+    stretch: float = 1  # of its width against its height, as of a sword or a flagpole
 
     @classmethod
     def random(cls, rng: Random, art: Art, kind: str | None = None) -> "SpriteLook":
@@ -72,7 +73,8 @@ def _sprite(look: SpriteLook, art: Art, icons: IconSet, font: Font) -> Image.Ima
         pixels = _Piece(look, icons, font).draw()
     if look.pose and look.kind != "spinner":
         pixels = _posed(pixels, Random(look.seed + look.pose))
-    return Image.fromarray(pixels)
+    image = Image.fromarray(pixels)
+    return image.resize((round(image.width * max(1, look.stretch)), round(image.height / min(1, look.stretch))))
 
 
 def _turned_hue(pixels: Array, degrees: float, rng: Random) -> Array:
@@ -214,6 +216,7 @@ class _Piece:
     def token(self) -> None:
         down = self.rng.choice([0.98, 0.98, 0.55])
         self.body(self.rounded(0.98, down, down * self.rng.choice([0.4, 1])), 1 - self.rng.uniform(0, 0.35) * self.ys)
+        self.pixels *= self.rng.choice([1, 1, self.rng.uniform(0.5, 0.85)])  # scenery shows through, as in a bubble
         self.emblem(self.rng.uniform(0.5, 0.65) * down**0.5)
 
     def figure(self) -> None:
