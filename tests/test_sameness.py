@@ -75,6 +75,12 @@ def test_one_mark_makes_another_label(browser, labels, dark):
     check_only_the_same_is_found(browser, words(labels[0]), words(labels[1]), dark)
 
 
+@pytest.mark.parametrize("labels", [("résumé", "resume"), ("não", "nao"), ("Zuruck", "Zurück")])
+def test_an_accent_counts_in_small_text_on_the_same_device(browser, labels):
+    source, screen = (render(browser, button(text, "style='font-size: 13px'"), 1) for text in labels)
+    assert d2faster.locate(source.crop(), screen.pixels) is None
+
+
 @pytest.mark.parametrize(
     ("wanted", "other"),
     [(gem("#d22"), gem("#24d")), (status("#2a4"), status("#d22")), (bar(90), bar(30)), (bar(100), bar(0))],
@@ -121,12 +127,7 @@ def test_new_scenery_changes_nothing(browser, thing):
         (button("Pay now"), True, "same"),
         (button("Pay now", "style=opacity:.4"), False, "dimmed"),
         (button("Pay now") + "<div style='position: fixed; inset: 0; background: #0008'>", False, "dimmed"),
-        pytest.param(
-            button("Pay now", "style='outline: 2px solid #000; outline-offset: 1px'"),
-            False,
-            "changed",
-            marks=not_yet("a ring at the crop's very edge passes for another frame"),
-        ),
+        (button("Pay now", "style='outline: 2px solid #000; outline-offset: 1px'"), False, "changed"),
     ],
     ids=["dark theme", "disabled", "behind a dialog", "focused"],
 )
