@@ -18,6 +18,7 @@ class Device:
     restyled: bool = False  # frames, paddings and stroke weights differ a little, as between releases
     keep_places: bool = False  # every character stays where the page's own font and label put it
     redrawn: bool = False  # icons are drawn a little differently
+    text_scale: float = 1  # of text against all else, as a system's font size sets it
     aliased: bool = False  # font smoothing is off, as over a remote desktop
     seed: int = 0  # settles what `other_fonts` and `restyled` change
 

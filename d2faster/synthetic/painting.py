@@ -22,6 +22,7 @@ from d2faster.synthetic.sprites import bent, draw_sprite
 
 LARGEST_HINTED = 20  # pixels to the em
 MIDLINE = 0.34  # ems above the baseline
+MAX_ROUNDING = 0.14  # the share of an icon's ink that rounding its corners may move
 
 
 class Screenshot(NamedTuple):
@@ -83,7 +84,7 @@ class _Painter:
 
     def text(self, text: Text, rng: Random) -> Box:
         font = self._font(text)
-        em = text.size * self.density
+        em = text.size * self.density * self.device.text_scale
         drawn_em = em * text.font.letter_height / font.letter_height
         hinted = self.device.hinting and drawn_em <= LARGEST_HINTED
         size = round(drawn_em) if hinted else MASTER_SIZE if drawn_em <= MASTER_SIZE else 3 * MASTER_SIZE
@@ -128,7 +129,7 @@ class _Painter:
             reweighted = cv2.dilate(mask, kernel) if rng.random() < 0.6 else cv2.erode(mask, kernel)
             mask = cv2.addWeighted(reweighted, 0.7, mask, 0.3, 0)
         if self.device.redrawn:
-            mask = bent(mask, array_rng(rng).normal(0, 0.022, (3, 3, 2)))
+            mask, size = _redrawn(mask, rng), size * rng.choice([1, rng.uniform(0.86, 1.16)])
         x, y = icon.x.at(self.device.width) * self.density, icon.y * self.density
         if self.device.restyled and rng.random() < 0.25:
             size, y = size * rng.uniform(0.92, 1.08), y + rng.uniform(-0.7, 0.7) * self.density
@@ -234,6 +235,14 @@ class _Painter:
         method = cv2.INTER_AREA if max(across, down) <= 1 else cv2.INTER_LINEAR
         mask = cv2.resize(mask, None, fx=across, fy=down, interpolation=method)
         self._fill(self.device.theme[color], Box(left, top, 0, 0), mask)
+
+
+def _redrawn(mask: Array, rng: Random) -> Array:
+    """An icon as its next release has it: bent a little, and perhaps with round corners."""
+    rounded = cv2.GaussianBlur(mask, (0, 0), rng.uniform(1.5, 4))
+    rounded = (4 * rounded.astype(int) - 384).clip(0, 255).astype(np.uint8)
+    keeps_its_strokes = cv2.absdiff(mask, rounded).sum() < MAX_ROUNDING * mask.sum()
+    return bent(rounded if keeps_its_strokes else mask, array_rng(rng).normal(0, 0.022, (3, 3, 2)))
 
 
 def _spaced(font: Font, label: str, size: int, tracking: float, aliased: bool = False) -> tuple[list[float], float]:

@@ -85,6 +85,7 @@ class Scene:
             other_fonts=rng.random() < 0.15,
             restyled=restyled,
             redrawn=restyled and rng.random() < 0.5,
+            text_scale=rng.uniform(0.82, 1.08) if restyled and rng.random() < 0.3 else 1,
         )
 
     def _capture(self) -> tuple[Array, Array]:

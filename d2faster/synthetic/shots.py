@@ -48,6 +48,16 @@ class Shot:
         )
         return Box.from_edges(box.x + box.width * left / whole, box.y, box.x + box.width * right / whole, box.bottom)
 
+    def digits(self, widget: Widget) -> list[Box]:
+        """Where each digit of its labels is."""
+        return [
+            self.span(index, at, at + 1).padded(-self.boxes[index].height // 8)
+            for index in widget.shapes
+            if isinstance(shape := self.page.shapes[index], Text)
+            for at, character in enumerate(shape.label)
+            if character.isdigit()
+        ]
+
     def hidden(self, box: Box, opacity: float = HIDING) -> float:
         """The share of a box that lies under something."""
         part = box.intersection(self.bounds).crop(self.opacity)
@@ -105,6 +115,9 @@ class Shot:
             makers += [overlays.particles, overlays.glow, overlays.passing_sprite] * 2
         if self.page.scenery and rng.random() < 0.15:
             self.lay(overlays.halo(rng, self.box(widget), ~self.scenery), most=0.5)  # it hides only scenery
+        elif (digits := self.digits(widget)) and rng.random() < 0.4:  # by chance alone, it would seldom hide one
+            tip = (digit := rng.choice(digits)).moved(-digit.width // 2, -digit.height)
+            self.lay(overlays.pointer(rng, tip, rng.uniform(1, 1.8) * self.device.density, self.assets))
         else:
             self.lay(rng.choice(makers)(rng, self.box(widget), self.device.density, self.assets))
 

@@ -173,13 +173,7 @@ class _Seen:
         parts = [
             (shape, index) for index in self.widget.shapes if not isinstance(shape := shot.page.shapes[index], Panel)
         ]
-        digits = [
-            shot.hidden(shot.span(index, at, at + 1).padded(-shot.boxes[index].height // 8))
-            for shape, index in parts
-            if isinstance(shape, Text)
-            for at, character in enumerate(shape.label)
-            if character.isdigit()
-        ]
+        digits = [shot.hidden(digit) for digit in shot.digits(self.widget)]
         if max(digits, default=0) > LOST_DIGIT or hidden > 2 * MAX_HIDDEN:
             return False
         # A symbol of thin lines is lost under less than a sprite is.
