@@ -50,9 +50,23 @@ def random_theme(rng: Random, dark: bool) -> Theme:
         theme["faint"] = grey(paper - rng.uniform(0.33, 0.42))
     for index in range(3):
         accent = theme[f"accent{index}"] = _hue(rng, rng.uniform(0.25, 0.75))
-        luma = 0.299 * accent[0] + 0.587 * accent[1] + 0.114 * accent[2]
-        theme[f"on_accent{index}"] = (255, 255, 255) if luma < rng.uniform(120, 185) else (25, 25, 25)
+        theme[f"on_accent{index}"] = (255, 255, 255) if _luma(accent) < rng.uniform(120, 185) else (25, 25, 25)
     return theme
+
+
+def inverted(theme: Theme, contrast: float) -> Theme:
+    """A forced dark mode: lightness is turned over and hues stay, so ink flips even where its ground hardly moves."""
+
+    def turned(color: Color) -> Color:
+        levels = (127.5 + contrast * (level + 127.5 - 2 * _luma(color)) for level in color)
+        red, green, blue = (round(min(255, max(0, level))) for level in levels)
+        return red, green, blue
+
+    return {role: turned(color) for role, color in theme.items()}
+
+
+def _luma(color: Color) -> float:
+    return 0.299 * color[0] + 0.587 * color[1] + 0.114 * color[2]
 
 
 def _hue(rng: Random, lightness: float) -> Color:

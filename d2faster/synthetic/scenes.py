@@ -15,7 +15,7 @@ from d2faster.geometry import Array, Box, transform_points
 from d2faster.resampling import rescale
 from d2faster.synthetic import states
 from d2faster.synthetic.capture import Capture, photograph
-from d2faster.synthetic.devices import Device
+from d2faster.synthetic.devices import Device, inverted
 from d2faster.synthetic.edits import Edit, random_edit
 from d2faster.synthetic.page import Bar, Icon, Panel, Scenery, Sprite, Text
 from d2faster.synthetic.shots import TOUCHING, Shot, Source, captured, random_device
@@ -24,6 +24,7 @@ CONTENT, SCENERY, COVER = range(3)  # what a pixel of the screen shows
 EDITED_SHARE = 0.55  # of the controls
 UNCHANGED_DEVICE_SHARE = 0.3  # of scenes in the same theme. Tests mostly run where they were recorded.
 THEME_SHARES = {"same": 11, "opposite": 6, "other": 3}
+FORCED_DARK_SHARE = 0.25  # of the opposite themes
 
 
 class Scene:
@@ -71,7 +72,9 @@ class Scene:
         device = random_device(rng, self.source.page, self.source.dark != (self.theme == "opposite"))
         # Another theme may keep the brand's colours, or change nothing else.
         kept = {"same": first.theme}.get(self.theme, {})
-        if self.theme != "same" and rng.random() < 0.5:
+        if self.theme == "opposite" and rng.random() < FORCED_DARK_SHARE:
+            kept = inverted(first.theme, rng.uniform(0.75, 1))
+        elif self.theme != "same" and rng.random() < 0.5:
             kept = {role: one for role, one in first.theme.items() if ("accent" in role) == (self.theme == "opposite")}
         if rng.random() < 0.15:
             device = replace(device, density=first.density, hinting=first.hinting)

@@ -261,7 +261,8 @@ class _Piece:
         corner = self.stamp(self.lettering(RANKS[rank]), 0.15, -0.48, -0.75) + self.stamp(suit, 0.13, -0.48, -0.43)
         if self.rng.random() < 0.5:  # only its top shows from under the next of a pile
             self.lay(np.roll(corner, SIDE // 2, axis=1) * self.rng.randrange(2) + corner, self.color)
-            self.pixels[round(SIDE * self.rng.uniform(0.27, 0.38)) :] = 0
+            shown = Random(self.look.seed + self.look.variant).uniform(0.27, 0.38)  # piles are spread unevenly
+            self.pixels[round(SIDE * shown) :] = 0
             return
         self.lay((corner + corner[::-1, ::-1]).clip(0, 1), self.color)
         places = [(x, y) for y in (-0.6, 0.6, -0.2, 0.2) for x in (-0.2, 0.2)] + [(0, -0.4), (0, 0.4)]
