@@ -10,11 +10,13 @@ from test_right_answers import button, photo, words
 from web import render
 
 import d2faster
+from d2faster.synthetic.devices import inverted
 from d2faster.synthetic.scenes import Scene
 from d2faster.synthetic.shots import Source
 from d2faster.synthetic.sightings import sightings
 
 themes = pytest.mark.parametrize("dark", [False, True])
+FORCED_DARK = "<style>html { background: #fff; filter: invert(0.9) hue-rotate(180deg) }</style>"
 POINTER = (
     '<svg viewBox="0 0 24 24" style="position: absolute; left: 52px; top: 24px">'
     '<path d="M2 1v17l4-4 3 7 3-1-3-7h6z" fill=#fff stroke=#000 /></svg>'
@@ -224,6 +226,24 @@ def test_an_empty_field_in_the_dark_theme_is_not_dimmed(browser):
     field = "<input class=x style='width: 200px' placeholder='Your full name'>"
     match = d2faster.locate(render(browser, field, 3).crop(), render(browser, field, dark=True).pixels)
     assert match.state == "same"
+
+
+@pytest.mark.parametrize(
+    "ground", ["#1aba9a", "#777", "#a0a0a0", pytest.param("#5fb878", marks=not_yet("it passes for a disabled tile"))]
+)
+def test_a_forced_dark_mode_is_a_theme_though_a_ground_hardly_changes(browser, ground):
+    style = f"background: {ground}; color: #fff; font: 20px/44px sans-serif; text-align: center; width: 44px"
+    tile = f"<div class=x style='{style}; margin: 20px; border-radius: 4px'>Go</div>"
+    match = d2faster.locate(render(browser, tile, 3).crop(), render(browser, FORCED_DARK + tile).pixels)
+    assert match.state == "same"
+
+
+def test_the_drawn_forced_dark_mode_is_about_the_browsers(browser):
+    colors = {"paper": (255, 255, 255), "ink": (30, 30, 30), "accent": (95, 184, 120), "link": (70, 110, 200)}
+    patches = "".join(f"<p class=x style='height: 30px; background: rgb{color}'>" for color in colors.values())
+    screen = render(browser, FORCED_DARK + patches)
+    shown = [np.median(screen.crop(index), axis=(0, 1)) for index in range(len(colors))]
+    np.testing.assert_allclose(list(inverted(colors, 0.8).values()), shown, atol=20)
 
 
 def test_a_buttons_corners_stay_with_it_beside_another(browser):
