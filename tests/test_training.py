@@ -11,7 +11,6 @@ from screens import ASSETS, assert_at
 
 import d2faster
 from d2faster.locating.verify.calibration import Calibration
-from d2faster.models.header import CROP_PLANES
 from d2faster.networks.model import Model
 from d2faster.synthetic.pairs import DrawnPairs
 from d2faster.training.calibration import EVIDENCE, CalibrationTraining
@@ -143,18 +142,6 @@ def test_the_stored_calibration_is_the_trained_one():
     rows = [SimpleNamespace(values=lambda names, row=row: row) for row in evidence.tolist()]
     assert stored.names == list(EVIDENCE)
     assert [stored.log_odds(row) for row in rows] == pytest.approx(expected, abs=1e-4)
-
-
-def test_calibration_makes_the_verifier_expect_the_states_that_are_common():
-    module, crops = CalibrationTraining("screen", "screen"), (torch.rand(1, CROP_PLANES, 48, 80), torch.zeros(1, 5))
-    before = module.model.verifier(*crops)[1][0]
-    batch = {"evidence": torch.randn(4, len(EVIDENCE)), "right": torch.ones(4, dtype=bool), "states": torch.zeros(4, 3)}
-    module.measure(batch | {"state": torch.tensor([0, 0, 0, -1])})["loss"].backward()
-    torch.optim.SGD([module.state_priors], 1).step()
-    for _ in range(2):  # as after each epoch
-        module.on_validation_start()
-    change = module.model.verifier(*crops)[1][0] - before
-    assert change.tolist() == pytest.approx([0.5, -0.25, -0.25, 0, 0, 0, 0], abs=1e-4)
 
 
 def test_the_shipped_networks_do_well_on_fresh_crops():

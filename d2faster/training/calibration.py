@@ -4,7 +4,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 from random import Random
-from typing import Any, get_args
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -17,33 +17,27 @@ from d2faster.errors import D2FasterError, ModelError
 from d2faster.evaluation.locating import read_cases
 from d2faster.locating.verify.comparison import COMPARISONS
 from d2faster.locating.verify.evidence import Evidence
-from d2faster.models.header import State
 from d2faster.models.runtimes import LoadedVerifier, load_model
 from d2faster.networks.export import export_model
 from d2faster.networks.model import Model, load_extractor
-from d2faster.networks.sameness import SamenessNet
 from d2faster.synthetic.assets import load_assets
 from d2faster.synthetic.cases import random_cases
 from d2faster.threads import single_threaded_blas
 from d2faster.training.data import Batch
 from d2faster.training.modules import Training
 from d2faster.training.sameness.examples import Examiner, Example, all_examples
-from d2faster.training.sameness.shards import UNKNOWN
 
 # None of it depends on the extractor, so any extractor can serve with this calibration.
 EVIDENCE = (
     *("worst_place", "differing", "alike", "covered", "recolored", "legibility", "template_detail", "screen_detail"),
     *("cells", "aspect", "drift", "stretch", "turn", "correlation", "usual_mismatch", "worst_mismatch"),
 )
-STATES = get_args(State)
 HIDDEN_UNITS = 24
 VALIDATION_SHARE = 0.1
 
 
 class CalibrationTraining(Training):
     """Joins an extractor and a verifier, and learns the probability that a candidate is right.
-
-    It also learns how common each state is. The verifier met its mistakes far more often than look-ups do.
 
     Args:
         extractor: The model name, model file or checkpoint that has the extractor.
@@ -69,15 +63,6 @@ class CalibrationTraining(Training):
         super().__init__(model.requires_grad_(False), learning_rate, weight_decay)
         self.standardize = nn.BatchNorm1d(len(EVIDENCE), affine=False, momentum=None)
         self.hidden, self.output = nn.Linear(len(EVIDENCE), HIDDEN_UNITS), nn.Linear(HIDDEN_UNITS, 1)
-        self.state_priors = nn.Parameter(torch.zeros(len(STATES)))
-        self._former_state_biases = self._state_biases.clone()
-
-    @property
-    def _state_biases(self) -> Tensor:
-        """A view of the verifier's. A grey one tells no states."""
-        if not isinstance(verifier := self.model.verifier, SamenessNet):
-            return torch.zeros_like(self.state_priors)
-        return verifier.get_parameter("read_crop.2.bias")[: len(STATES)]
 
     def log_odds(self, evidence: Tensor) -> Tensor:
         return self.output(self.hidden(self.standardize(evidence)).tanh())[:, 0]
@@ -85,10 +70,7 @@ class CalibrationTraining(Training):
     def measure(self, batch: Batch) -> dict[str, Tensor]:
         log_odds = self.log_odds(batch["evidence"])
         accuracy = ((log_odds > 0) == batch["right"]).float().mean()
-        decision = F.binary_cross_entropy_with_logits(log_odds, batch["right"].float())
-        states = batch["states"] + self.state_priors
-        state = F.cross_entropy(states, batch["state"], ignore_index=UNKNOWN, reduction="none").mean()
-        return {"loss": decision + state, "accuracy": accuracy}
+        return {"loss": F.binary_cross_entropy_with_logits(log_odds, batch["right"].float()), "accuracy": accuracy}
 
     def on_validation_start(self) -> None:
         self._store()
@@ -98,8 +80,7 @@ class CalibrationTraining(Training):
         super().on_train_epoch_end()
 
     def _store(self) -> None:
-        """Put the priors in the verifier, and the decision in the header, with the standardisation folded in."""
-        self._state_biases.copy_(self._former_state_biases + self.state_priors.detach().cpu())
+        """Put the decision in the model's header, with the standardisation folded in."""
         mean, variance = self.standardize.running_mean, self.standardize.running_var
         assert mean is not None and variance is not None
         hidden = self.hidden.weight / (variance + self.standardize.eps).sqrt()
@@ -176,10 +157,4 @@ class CandidateData(LightningDataModule):
 
 def _row(verifier: LoadedVerifier, example: Example) -> dict[str, Any]:
     comparison = COMPARISONS[verifier.architecture](verifier.run, example.aligned, example.frame)
-    qualities, state = comparison.qualities or dict.fromkeys(STATES, 0.0), example.truth.state
-    return {
-        "evidence": torch.tensor(Evidence(comparison).values(EVIDENCE)).float(),
-        "right": example.truth.same,
-        "states": torch.tensor([qualities[name] for name in STATES]),
-        "state": STATES.index(state) if state else UNKNOWN,
-    }
+    return {"evidence": torch.tensor(Evidence(comparison).values(EVIDENCE)).float(), "right": example.truth.same}
