@@ -161,3 +161,8 @@ def test_another_page_in_a_real_browser_is_refused(url, browser):
 def test_a_busy_port_is_named(url, capsys):
     assert main(["serve", "--port", url.rpartition(":")[2]]) == 2
     assert "cannot listen on 127.0.0.1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("page", ["docs", "redoc"])
+def test_no_page_is_served_that_loads_scripts_from_elsewhere(url, page):
+    assert request(f"{url}/{page}")[0] == 404

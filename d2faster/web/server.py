@@ -29,7 +29,7 @@ class Body(BaseModel):
 
 def new_app(**settings: Any) -> FastAPI:
     # FastAPI's documentation pages would load their scripts from another site.
-    app = FastAPI(title="d2faster", version=__version__, docs_url=None, redoc_url=None, **settings)
+    app = FastAPI(title="d2faster", version=__version__, docs=None, **settings)
     for kind in (*STATUSES, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _as_response)
     return app
