@@ -4,6 +4,8 @@ import colorsys
 from dataclasses import dataclass
 from random import Random
 
+from d2faster.geometry import Array
+
 Color = tuple[int, int, int]
 Theme = dict[str, Color]
 
@@ -50,7 +52,7 @@ def random_theme(rng: Random, dark: bool) -> Theme:
         theme["faint"] = grey(paper - rng.uniform(0.33, 0.42))
     for index in range(3):
         accent = theme[f"accent{index}"] = _hue(rng, rng.uniform(0.25, 0.75))
-        theme[f"on_accent{index}"] = (255, 255, 255) if _luma(accent) < rng.uniform(120, 185) else (25, 25, 25)
+        theme[f"on_accent{index}"] = (255, 255, 255) if luma(accent) < rng.uniform(120, 185) else (25, 25, 25)
     return theme
 
 
@@ -58,14 +60,14 @@ def inverted(theme: Theme, contrast: float) -> Theme:
     """A forced dark mode: lightness is turned over and hues stay, so ink flips even where its ground hardly moves."""
 
     def turned(color: Color) -> Color:
-        levels = (127.5 + contrast * (level + 127.5 - 2 * _luma(color)) for level in color)
+        levels = (127.5 + contrast * (level + 127.5 - 2 * luma(color)) for level in color)
         red, green, blue = (round(min(255, max(0, level))) for level in levels)
         return red, green, blue
 
     return {role: turned(color) for role, color in theme.items()}
 
 
-def _luma(color: Color) -> float:
+def luma(color: Color | Array) -> float:
     return 0.299 * color[0] + 0.587 * color[1] + 0.114 * color[2]
 
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from d2faster.geometry import Array, Box, bounds
 from d2faster.images import to_grey, to_rgb
+from d2faster.synthetic.devices import luma
 
 
 def ground_around(screen: Array, box: Box) -> Array:
@@ -22,7 +23,7 @@ def disable(rng: Random, screen: Array, box: Box) -> None:
     part, ground = area.crop(screen), ground_around(screen, box.padded(2))
     shown = part.astype(np.float32)
     if rng.random() < 0.45:  # the ground keeps its tint
-        shown = to_rgb(to_grey(part)) + ground - ground @ np.array([0.299, 0.587, 0.114])
+        shown = to_rgb(to_grey(part)) + ground - luma(ground)
     part[:] = (ground + rng.uniform(0.25, 0.62) * (shown - ground)).clip(0, 255)
 
 
@@ -47,7 +48,7 @@ def select(rng: Random, screen: Array, box: Box, accent: tuple[int, int, int]) -
     ground = np.median(part.reshape(-1, 3), axis=0)
     inverse = np.full(3, rng.uniform(110, 255) if ground.mean() < 110 else rng.uniform(0, 90))
     chosen = np.array(accent, float) if rng.random() < 0.45 and np.abs(accent - ground).max() > 60 else inverse
-    ink = 255 if chosen @ np.array([0.299, 0.587, 0.114]) < 145 else 0
+    ink = 255 if luma(chosen) < 145 else 0
     part[:] = chosen + _inkiness(part, ground) * (ink - chosen)
     return tuple(chosen.astype(int).tolist())
 
