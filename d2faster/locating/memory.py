@@ -21,6 +21,7 @@ MAX_VERDICTS, MAX_READ_BYTES = 1024, 16_000_000
 class Memory:
     def __init__(self, model: LoadedModel) -> None:
         self._extractor, self.views = model.extractor, ViewMemory(model.proposer)
+        self.color_views = model.color_proposer and ViewMemory(model.color_proposer)
         self.proposals = ProposalMemory()
         self._templates = Recent[list[PreparedTemplate]](MAX_TEMPLATES, MAX_TEMPLATE_PIXELS)
         self._verdicts = Recent[tuple[Verdict, Reads]](MAX_VERDICTS, MAX_READ_BYTES)
@@ -33,7 +34,7 @@ class Memory:
 
     def verdict(self, candidate: Candidate, query: Query, judge: Callable[[], Verdict]) -> Verdict:
         """An earlier one on this very candidate, if the frame still shows all that it rested on. Else `judge`'s."""
-        index, template, frame = candidate.subject
+        index, template, frame, _ = candidate.subject
         if template.rendition.key is not None:  # it rests on two frames
             return judge()
         place = candidate.to_frame.tobytes(), candidate.from_level.tobytes(), candidate.upright, candidate.support
@@ -47,5 +48,5 @@ class Memory:
         return verdict
 
     def clear(self) -> None:
-        for part in (self._templates, self.views, self.proposals, self._verdicts):
+        for part in filter(None, (self._templates, self.views, self.color_views, self.proposals, self._verdicts)):
             part.clear()

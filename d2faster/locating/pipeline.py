@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from d2faster.geometry import Box, translation
@@ -59,15 +59,16 @@ class Pipeline:
         if not schedule.finished and (hinted := self._at_hint(query, frame)):
             return Outcome([select.Choice(hinted, ambiguous=None)], None)
         _exhaust(self.trials(schedule, frame))
-        settled = schedule.finished and any(one.score >= select.CERTAIN for one in schedule.accepted)
-        posed = self._in_other_poses(query, frame) if query.loose and not settled else []
+        posed = self._in_other_poses(query, frame) if query.loose and not schedule.settled else []
         return Outcome(select.choose(schedule.accepted + posed, query), schedule.nearest_miss)
 
     def trials(
         self, schedule: Schedule, frame: Frame, proposals: Iterable[list[Candidate]] | None = None
     ) -> Iterator[Verdict]:
         """The loop. It records its verdicts in the schedule, and yields each, so that training can stop early."""
-        for candidates in self._proposals(schedule, frame) if proposals is None else proposals:
+        if proposals is None:
+            proposals = chain(self._proposals(schedule, frame), self._color_proposals(schedule, frame))
+        for candidates in proposals:
             for candidate in schedule.worth_trying(candidates):
                 judge = partial(self._judge, candidate, frame, schedule.query)
                 verdict = self.memory.verdict(candidate, schedule.query, judge)
@@ -96,6 +97,17 @@ class Pipeline:
                     yield [candidate for batch in batches for candidate in batch]
                 if schedule.finished:
                     return
+
+    def _color_proposals(self, schedule: Schedule, frame: Frame) -> Iterator[list[Candidate]]:
+        """Shape alone loses a plain sprite in new scenery, a fragment, and a piece among others of its shape."""
+        if not (views := self.memory.color_views) or frame.screen.is_grey:
+            return
+        for index, template in enumerate(schedule.query.templates):
+            for one in () if schedule.settled else self.memory.prepared(template)[:1]:
+                if not (one.wordy or one.is_grey or one.rendition.key is not None):
+                    schedule.start_view()
+                    subject = Subject(index, one, frame, by_color=True)
+                    yield from self._fitted(subject, frame.color_view(one.size, views), schedule)
 
     def _fitted(self, subject: Subject, view: View, schedule: Schedule) -> Iterator[list[Candidate]]:
         if pyramid := subject.template.pyramid(view):

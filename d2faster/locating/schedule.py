@@ -74,6 +74,11 @@ class Schedule:
         """Whether no other view or rendition is needed."""
         return bool(self.accepted) and not self.query.every
 
+    @property
+    def settled(self) -> bool:
+        """Whether no other way to search is needed either."""
+        return self.finished and any(one.score >= select.CERTAIN for one in self.accepted)
+
     def start_view(self) -> None:
         self._failures.clear()
         self._best_support.clear()
@@ -152,7 +157,7 @@ class Schedule:
 
     def _limits(self, subject: Subject) -> Limits:
         wanting = subject.template_index in self._look_alikes and not self.finished
-        return subject.template.limits.among_look_alikes() if wanting else subject.template.limits
+        return subject.limits.among_look_alikes() if wanting else subject.limits
 
     def _is_hopeful(self, candidate: Candidate) -> bool:
         index, limits = candidate.subject.template_index, self._limits(candidate.subject)

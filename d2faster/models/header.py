@@ -7,15 +7,16 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from d2faster.errors import ModelError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 HEADER_KEY = "d2faster"
 SHIPPED_MODELS = ("screen", "faster-d2net")
 PRETRAINED_MODELS = ("faster-d2net", "faster-d2net-undilated", "d2net")
 DEFAULT_MODEL = "screen"
 PHOTO_MODEL = "faster-d2net"  # the default for features that other programs build on
 MATCHING_KEYPOINTS = 8192  # what `match` keeps of each image
-ScreenArchitecture = Literal["screen", "screen-narrow"]
+ScreenArchitecture = Literal["screen", "screen-narrow", "screen-color"]
 SCREEN_ARCHITECTURES: tuple[ScreenArchitecture, ...] = get_args(ScreenArchitecture)
+PROPOSERS = ("proposer", "color_proposer")  # parts of a model
 VERIFIER_STRIDE = 4
 GREY_VERIFIER, COLOR_VERIFIER = "siamese", "sameness"
 # The colour verifier's input planes: the template's RGB, the screen's, and these.
@@ -63,6 +64,7 @@ class Header:
     calibration: dict[str, Any] | None = None  # the names of its evidence, and its weights
     detection: Detection | None = None
     proposer: ExtractorHeader | None = None  # a quicker extractor, which searches in the other's place
+    color_proposer: ExtractorHeader | None = None  # one that searches again for a picture, by its colours
 
     def to_json(self) -> str:
         parts = {name: part._asdict() if isinstance(part, tuple) else part for name, part in vars(self).items()}  # type: ignore[attr-defined]
@@ -77,7 +79,7 @@ class Header:
                 raise ModelError(f"{path}: has model format {version}; upgrade d2faster, which reads {FORMAT_VERSION}")
             if version == 1 and fields["calibration"]:
                 fields["calibration"]["evidence"] = list(FORMAT_1_EVIDENCE)
-            kinds = {"extractor": ExtractorHeader, "proposer": ExtractorHeader, "detection": Detection}
+            kinds = {**dict.fromkeys(("extractor", *PROPOSERS), ExtractorHeader), "detection": Detection}
             return cls(**fields | {name: kind(**fields[name]) for name, kind in kinds.items() if fields.get(name)})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"{path}: not a d2faster model; for a VGG's ImageNet weights, use d2net:FILE") from error
@@ -98,6 +100,6 @@ def model_path(model: str | Path, shipped_suffix: str) -> Path:
     return Path(model)
 
 
-def part_path(dense_graph: Path, part: Literal["verifier", "proposer"]) -> Path:
+def part_path(dense_graph: Path, part: str) -> Path:
     """Where another network of the same model is exported to."""
     return dense_graph.with_suffix(f".{part}{dense_graph.suffix}")

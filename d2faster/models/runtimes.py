@@ -14,6 +14,7 @@ from d2faster.geometry import Array
 from d2faster.models.header import (
     DENSE_OUTPUTS,
     HEADER_KEY,
+    PROPOSERS,
     Header,
     is_pretrained_name,
     model_path,
@@ -33,6 +34,7 @@ class LoadedModel:
     verifier: LoadedVerifier | None
     calibration: dict[str, Any] | None
     proposer: DenseExtractor  # the extractor itself, unless the model has a quicker one
+    color_proposer: DenseExtractor | None = None
 
 
 def load_model(model: str | Path, device: str = "cpu") -> LoadedModel:
@@ -44,8 +46,10 @@ def load_model(model: str | Path, device: str = "cpu") -> LoadedModel:
         raise ModelError(f"{path}: not a dense graph; export it with --dense")
     header, extractor = dense.header, DenseExtractor(dense, dense.header.extractor)
     verifier = LoadedVerifier(header.verifier, OnnxRuntime(part_path(path, "verifier"))) if header.verifier else None
-    proposer = header.proposer and DenseExtractor(OnnxRuntime(part_path(path, "proposer")), header.proposer)
-    return LoadedModel(extractor, verifier, header.calibration, proposer or extractor)
+    proposer, color_proposer = (
+        (own := getattr(header, part)) and DenseExtractor(OnnxRuntime(part_path(path, part)), own) for part in PROPOSERS
+    )
+    return LoadedModel(extractor, verifier, header.calibration, proposer or extractor, color_proposer)
 
 
 def onnx_path(model: str | Path, device: str, shipped_suffix: str) -> Path | None:
@@ -107,5 +111,8 @@ def _load_with_torch(name: str | Path, device: str) -> LoadedModel:
     extractor = DenseExtractor(TorchRuntime(model.extractor, device), model.extractor.header)
     network = model.verifier
     verifier = LoadedVerifier(network.architecture, TorchRuntime(network, device)) if network else None
-    proposer = model.proposer and DenseExtractor(TorchRuntime(model.proposer, device), model.proposer.header)
-    return LoadedModel(extractor, verifier, model.calibration, proposer or extractor)
+    proposer, color_proposer = (
+        part and DenseExtractor(TorchRuntime(part, device), part.header)
+        for part in (model.proposer, model.color_proposer)
+    )
+    return LoadedModel(extractor, verifier, model.calibration, proposer or extractor, color_proposer)

@@ -15,7 +15,7 @@ from torch.export import Dim
 from d2faster.errors import D2FasterError, ModelError
 from d2faster.features.keypoints import SCALES_KEY, pyramid_scales
 from d2faster.files import write_atomically
-from d2faster.models.header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, Header, part_path
+from d2faster.models.header import DENSE_OUTPUTS, HEADER_KEY, KEYPOINT_OUTPUTS, PROPOSERS, Header, part_path
 from d2faster.networks.keypoints import MultiscaleKeypoints, keypoint_network
 from d2faster.networks.model import Model
 
@@ -58,9 +58,10 @@ def export_model(
         if verifier := loaded.verifier:
             inputs = {"image": (1, verifier.planes, *EXAMPLE_SIZE), **verifier.other_inputs}
             graphs[part_path(out, "verifier")] = Exportable(verifier, inputs, verifier.outputs, loaded.header)
-        if proposer := loaded.proposer:
-            inputs = {"image": (1, proposer.header.channels, *EXAMPLE_SIZE)}
-            graphs[part_path(out, "proposer")] = Exportable(proposer, inputs, DENSE_OUTPUTS, Header(proposer.header))
+        for part in PROPOSERS:
+            if proposer := getattr(loaded, part):
+                inputs = {"image": (1, proposer.header.channels, *EXAMPLE_SIZE)}
+                graphs[part_path(out, part)] = Exportable(proposer, inputs, DENSE_OUTPUTS, Header(proposer.header))
     with _quietly():
         files = {path: SERIALIZERS[file_format](graph) for path, graph in graphs.items()}
     for path, data in files.items():

@@ -10,6 +10,16 @@ def conv_block(inputs: int, outputs: int, stride: int = 1, dilation: int = 1, ke
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class ColorStem(nn.Sequential):
+    """RGB pixels to features at stride 4, which keep their colours."""
+
+    def __init__(self, filters: int, outputs: int) -> None:
+        super().__init__(conv_block(3, filters, stride=2), conv_block(filters, outputs, stride=2))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return super().forward(images - 0.5)
+
+
 class EdgeStem(nn.Module):
     """Grey pixels to features that ignore brightness, polarity and contrast by construction.
 

@@ -39,7 +39,7 @@ VERIFIERS: dict[str, Callable[[], Verifier | SamenessNet]] = {
 
 
 class Model(nn.Module):
-    """An extractor, a verifier, the calibration that was fitted to them, and a proposer. Any may be missing."""
+    """An extractor, a verifier, the calibration that was fitted to them, and two proposers. Any may be missing."""
 
     def __init__(
         self,
@@ -47,9 +47,11 @@ class Model(nn.Module):
         verifier: Verifier | SamenessNet | None = None,
         calibration: dict[str, Any] | None = None,
         proposer: DenseNetwork | None = None,
+        color_proposer: DenseNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.extractor, self.verifier, self.calibration, self.proposer = extractor, verifier, calibration, proposer
+        self.extractor, self.verifier, self.calibration = extractor, verifier, calibration
+        self.proposer, self.color_proposer = proposer, color_proposer
 
     @property
     def header(self) -> Header:
@@ -59,6 +61,7 @@ class Model(nn.Module):
             self.calibration,
             self.extractor.detection if self.extractor else None,
             self.proposer.header if self.proposer else None,
+            self.color_proposer.header if self.color_proposer else None,
         )
 
     def save(self, path: Path, *, half: bool = False) -> None:
@@ -80,13 +83,14 @@ class Model(nn.Module):
             if "state_dict" in tensors:
                 state = tensors["state_dict"]
                 tensors = {name[len(IN_CHECKPOINT) :]: state[name] for name in state if name.startswith(IN_CHECKPOINT)}
-        extractor, proposer = (
-            part and _named(EXTRACTORS, part.architecture, path)(part) for part in (header.extractor, header.proposer)
+        extractor, *proposers = (
+            part and _named(EXTRACTORS, part.architecture, path)(part)
+            for part in (header.extractor, header.proposer, header.color_proposer)
         )
         if extractor:
             extractor.detection = header.detection
         verifier = _named(VERIFIERS, header.verifier, path)() if header.verifier else None
-        loaded = cls(extractor, verifier, header.calibration, proposer)
+        loaded = cls(extractor, verifier, header.calibration, *proposers)
         if isinstance(loaded.verifier, SamenessNet) and JOIN in tensors and PIXEL_BRANCH + "0.weight" not in tensors:
             tensors = _with_pixel_branch(tensors, loaded.state_dict())
         try:

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from d2faster.models.header import ExtractorHeader
 from d2faster.networks.dense import DenseNetwork
-from d2faster.networks.layers import EdgeStem, conv_block
+from d2faster.networks.layers import ColorStem, EdgeStem, conv_block
 
-# Edge filters, channels, and the length of a descriptor.
-WIDTHS = {"screen": (16, 32, 32), "screen-narrow": (8, 16, 16)}
+# Filters of the first layer, channels, and the length of a descriptor.
+WIDTHS = {"screen": (16, 32, 32), "screen-narrow": (8, 16, 16), "screen-color": (16, 32, 24)}
 
 
 class ScreenNet(DenseNetwork):
@@ -17,12 +17,14 @@ class ScreenNet(DenseNetwork):
     """
 
     def __init__(self, architecture: str = "screen") -> None:
-        super().__init__(ExtractorHeader(architecture, "edges", channels=1, stride=4, offset=0))
+        in_color = architecture == "screen-color"
+        preprocessing, planes = ("centered", 3) if in_color else ("edges", 1)
+        super().__init__(ExtractorHeader(architecture, preprocessing, planes, stride=4, offset=0))
         filters, channels, depth = WIDTHS[architecture]
         self.features = nn.Sequential(
-            EdgeStem(filters, channels, stride=2),
+            ColorStem(filters, channels) if in_color else EdgeStem(filters, channels, stride=2),
             conv_block(channels, channels),
-            conv_block(channels, channels, dilation=2),
+            conv_block(channels, channels, dilation=1 if in_color else 2),
             nn.Conv2d(channels, depth, 1),
         )
 

@@ -19,10 +19,9 @@ from d2faster.synthetic.devices import Device, random_theme
 from d2faster.synthetic.layout import random_page
 from d2faster.synthetic.page import Scenery
 from d2faster.synthetic.painting import paint
-from d2faster.synthetic.richer_layouts import any_page
+from d2faster.synthetic.richer_layouts import GAME_SHARE, any_page
 
 PAGE_SIZE = 340, 440  # dp
-NEW_SCENERY_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,20 +39,26 @@ class PairSource(Protocol):
     def pair(self, rng: Random, look_alikes: bool = False) -> ScreenPair: ...
 
 
+@dataclass(frozen=True)
 class DrawnPairs:
-    """Random pages, each drawn for two densities and themes. `scene_share` of them may be dashboards and games."""
+    """Random pages, each drawn for two densities and themes."""
 
-    def __init__(self, assets: Assets, scene_share: float = 0) -> None:
-        self.assets, self.scene_share = assets, scene_share
+    assets: Assets
+    scene_share: float = 0  # of the pages, which may be dashboards and games
+    game_share: float = GAME_SHARE  # of those
+    same_theme_share: float = 0.3
+    new_scenery_share: float = 0.5  # of the games
 
     def pair(self, rng: Random, look_alikes: bool = False) -> ScreenPair:
-        is_scene = self.scene_share and rng.random() < self.scene_share
-        page = (any_page if is_scene else random_page)(rng, self.assets, *PAGE_SIZE)
+        if self.scene_share and rng.random() < self.scene_share:
+            page = any_page(rng, self.assets, *PAGE_SIZE, self.game_share)
+        else:
+            page = random_page(rng, self.assets, *PAGE_SIZE)
         one, other = self._device(rng), self._device(rng)
-        if rng.random() < 0.3 or page.scenery:
+        if rng.random() < self.same_theme_share or page.scenery:
             other = replace(other, theme=one.theme)
         first = Capture.random(rng, one.density).apply(paint(page, one, self.assets).pixels)
-        if page.scenery and rng.random() < NEW_SCENERY_SHARE:
+        if page.scenery and rng.random() < self.new_scenery_share:
             page = replace(page, scenery=Scenery(rng.getrandbits(32), page.scenery.tile))
         (second, boxes), capture = paint(page, other, self.assets), Capture.random(rng, other.density)
         ratio = other.density / one.density

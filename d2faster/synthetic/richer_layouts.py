@@ -14,16 +14,15 @@ from d2faster.synthetic.sprites import SpriteLook
 from d2faster.synthetic.wording import ALPHABETS, SQUARE_SCRIPTS
 
 KEYS = "+-=*/.,:;<>()%#!?xC"
+GAME_SHARE = 0.34
 
 
-def any_page(rng: Random, assets: Assets, width: float, height: float) -> Page:
-    kind = rng.random()
-    if kind < 0.1:
+def any_page(rng: Random, assets: Assets, width: float, height: float, game_share: float = GAME_SHARE) -> Page:
+    if rng.random() >= game_share:
+        return random_page(rng, assets, width, height, WordColumn if rng.random() < 0.3 else DashboardColumn)
+    if rng.random() < 0.3:
         return _board(rng, assets, width, height)
-    if kind < 0.34:
-        page = random_page(rng, assets, width, height, GameColumn)
-        return replace(page, scenery=Scenery(rng.getrandbits(32)))
-    return random_page(rng, assets, width, height, WordColumn if kind < 0.54 else DashboardColumn)
+    return replace(random_page(rng, assets, width, height, GameColumn), scenery=Scenery(rng.getrandbits(32)))
 
 
 class DashboardColumn(Column):
@@ -189,7 +188,8 @@ class GameColumn(Column):
         rng, length, lying = self.rng, self.rng.uniform(60, 110), self.rng.random() < 0.65
         count, height = (2, 0.7 * length) if lying else (4, 1.1 * length)
         for index in range(count):
-            look = SpriteLook.random(rng, self.assets.art, "art" if len(self.assets.art) else "figure")
+            kind = rng.choice(["art" if len(self.assets.art) else "figure", "flat"])
+            look = SpriteLook.random(rng, self.assets.art, kind)
             look = look._replace(stretch=rng.uniform(2, 4) ** (1 if lying else -1))
             x = self.left.towards(self.right, (index + 0.5) / count)
             self.page.add("sprite", Sprite(look, length, x, self.top + height / 2))
@@ -235,7 +235,7 @@ def _board(rng: Random, assets: Assets, width: float, height: float) -> Page:
     """A few kinds of piece on squares, so close together that a crop of one shows its neighbours."""
     tile = log_uniform(rng, 36, 64)
     page, share = Page(height, scenery=Scenery(rng.getrandbits(32), tile)), rng.uniform(0.7, 1)
-    kind = rng.choice(["figure", "figure", "figure", "ball", "token", "gem", "brick", None])
+    kind = rng.choice(["figure", "figure", "figure", "ball", "token", "gem", "brick", "flat", None])
     families = [SpriteLook.random(rng, assets.art, kind) for _ in range(8)]
     for row in range(int(height // tile)):
         for column in range(int(width // tile)):

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from d2faster.geometry import Array
+from d2faster.geometry import Array, Point
 from d2faster.synthetic.art import Art
 from d2faster.synthetic.chance import array_rng
 from d2faster.synthetic.fonts import MASTER_SIZE, Font
@@ -20,7 +20,10 @@ from d2faster.synthetic.icons import IconSet
 SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
 ORANGE, YELLOW, WHITE, BLACK = 1, 2, len(HUES), len(HUES) + 1
-KINDS = {"art": 11, "ball": 2, "gem": 1.5, "brick": 1.6, "token": 2, "figure": 1.5, "card": 3, "spinner": 2.5}
+KINDS = {
+    **{"art": 11, "flat": 4, "ball": 2, "gem": 1.5, "brick": 1.6},
+    **{"token": 2, "figure": 1.5, "card": 3, "spinner": 2.5},
+}
 CHESSMEN, SUITS = "♔♕♖♗♘♙", "♥♦♠♣"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 
@@ -152,8 +155,8 @@ class _Piece:
             distance = distance + self.rng.uniform(0.03, 0.1)
         self.lay(self.within(distance), self.color, light)
 
-    def rounded(self, across: float, down: float, radius: float) -> Array:
-        x, y = np.abs(self.xs) - across + radius, np.abs(self.ys) - down + radius
+    def rounded(self, across: float, down: float, radius: float, middle: Point = (0, 0)) -> Array:
+        x, y = np.abs(self.xs - middle[0]) - across + radius, np.abs(self.ys - middle[1]) - down + radius
         return np.hypot(np.maximum(x, 0), np.maximum(y, 0)) + np.minimum(np.maximum(x, y), 0) - radius
 
     def stamp(self, mask: Array, size: float, x: float = 0, y: float = 0) -> Array:
@@ -183,6 +186,29 @@ class _Piece:
         x, y, size = self.rng.uniform(-0.45, 0.3), self.rng.uniform(-0.5, -0.3), self.rng.uniform(0.1, 0.3)
         spot = (1 - np.hypot(self.xs - x, 1.3 * (self.ys - y)) / size) * self.rng.choice([1, 2, 10])
         self.lay(spot.clip(0, 1) * self.pixels[..., 3] * self.rng.choice([0, 0.5, 0.9]), 1.0)
+
+    def flat(self) -> None:
+        """Vector art of few colours and no outline, so that nearly all its contrast is with the scenery."""
+        rng = Random(self.look.seed + self.look.variant)
+        across, down = rng.sample([0.98, rng.choice([0.98, rng.uniform(0.25, 0.9)])], 2)
+        turn, lobes = np.arctan2(self.ys, self.xs) + rng.uniform(0, math.tau), rng.randint(2, 10)
+        depth = rng.uniform(0.2, 0.7) / lobes
+        blob = np.hypot(self.xs / across, self.ys / down) - 1 + depth * (1 + np.cos(lobes * turn))
+        bars = (self._bar(rng, 0.98) for _ in range(rng.randint(2, 5)))
+        outline = rng.choice([blob, blob, self.rounded(across, down, rng.uniform(0, 0.25)), np.minimum.reduce([*bars])])
+        self.color += self.rng.choice([0, 0, 0.3, 0.6]) * (self.rng.uniform(0.4, 0.7) - self.color)  # muted
+        self.lay(body := self.within(outline), self.color)
+        if rng.random() < 0.5:
+            self.lay(self.within(outline + rng.uniform(0.05, 0.4)), self.color, rng.uniform(0.85, 1.25))
+        for _ in range(rng.randrange(4)):
+            color = rng.choice([self.color, self.color, np.roll(self.color, 1), 0.3, 0.8])
+            self.lay(body * self.within(self._bar(rng, 0.5)), color, rng.choice([0.75, 0.85, 1.2]))
+
+    def _bar(self, rng: Random, longest: float) -> Array:
+        """The distance from a rounded bar, somewhere on the piece."""
+        across, down = rng.sample([rng.uniform(0.6, 1) * longest, rng.uniform(0.08, 0.3)], 2)
+        x, y = (rng.uniform(-1, 1) * min(0.6, 0.98 - reach) for reach in (across, down))
+        return self.rounded(across, down, rng.random() * min(across, down), (x, y))
 
     def ball(self) -> None:
         relief = self.rng.choice([0, 0.3, 0.6]) * (0.7 - np.hypot(self.xs + 0.3, self.ys + 0.35))

@@ -1,6 +1,6 @@
 """Cuts training crops out of screen pairs, the way the locator meets them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from random import Random
 from typing import NamedTuple
 
@@ -8,16 +8,17 @@ import cv2
 import numpy as np
 
 from d2faster.geometry import Array, Box, bounds, rotation, transform_points, translation
-from d2faster.images import to_grey
+from d2faster.images import to_grey, to_rgb
 from d2faster.models.header import VERIFIER_STRIDE
 from d2faster.resampling import cut, isolate, rescale
 from d2faster.synthetic.chance import array_rng, log_uniform
 from d2faster.synthetic.pairs import ScreenPair
 
-MATCHING_CROP = 96, 64
+MATCHING_CROP, PICTURE_CROP = (96, 64), (64, 64)
 VERIFYING_CROP = 88, 48
 CROPS_PER_PAIR = 32
-MATCHING_DENSITIES, SEARCH_DENSITIES = (0.75, 2.2), (0.65, 1.7)  # pixels for each dp
+MATCHING_DENSITIES, SEARCH_DENSITIES, PICTURE_DENSITIES = (0.75, 2.2), (0.65, 1.7), (0.45, 1.5)  # pixels for each dp
+FRAGMENT_SHARE = 0.3  # of pictures: cut anywhere, through strokes and scenery
 
 
 class MatchingCrop(NamedTuple):
@@ -25,6 +26,16 @@ class MatchingCrop(NamedTuple):
     second: Array
     homography: Array  # from the first's points to the second's
     origin: Array  # where the second lies on its screen, so that overlapping crops can be told
+
+
+class PictureCrop(NamedTuple):
+    """A `MatchingCrop` in colour."""
+
+    first: Array
+    second: Array
+    homography: Array
+    origin: Array
+    inside: Array  # for each pixel of the first: whether it is the template's, and no repeated edge
 
 
 class VerifyingCrop(NamedTuple):
@@ -50,6 +61,27 @@ def matching_crops(
             if (inside := inside.intersection(bounds(first))).area:
                 first = isolate(first, inside)
         yield MatchingCrop(first, crop, error.astype(np.float32), np.array(window[:2], np.float32))
+
+
+def picture_crops(rng: Random, pair: ScreenPair) -> Iterator[PictureCrop]:
+    """Like `matching_crops`, in colour, with templates that are cut tightly or carelessly."""
+    views = _Views(pair, log_uniform(rng, *PICTURE_DENSITIES), to_rgb)
+    second = views.of_second(pair.second)
+    for box in views.pick(rng):
+        if rng.random() < FRAGMENT_SHARE:
+            size = round(log_uniform(rng, 14, 60)), round(log_uniform(rng, 14, 48))
+            box = Box.window(np.add(_point_in(rng, box), array_rng(rng).normal(0, 8, 2)), size, second)
+        elif rng.random() < 0.7:
+            box = views.loosely(rng, box)
+        window = _window_at(rng, _point_in(rng, box), PICTURE_CROP, second)
+        error = _misalignment(rng, PICTURE_CROP, shift=2, scale=0.075, turn=rng.choice([0, 0, 0.5, 3]))
+        to_second = translation(*window[:2]) @ error
+        first, inside = views.template(to_second, PICTURE_CROP), np.zeros(PICTURE_CROP[::-1], bool)
+        own = Box.around(transform_points(np.linalg.inv(to_second), box.corners)).intersection(bounds(first))
+        if own.area:
+            own.crop(inside)[:] = True
+            origin = np.array(window[:2], np.float32)
+            yield PictureCrop(isolate(first, own), cut(second, window), error.astype(np.float32), origin, inside)
 
 
 def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
@@ -81,17 +113,17 @@ def verifying_crops(rng: Random, pair: ScreenPair) -> Iterator[VerifyingCrop]:
 
 
 class _Views:
-    """A pair's screens in grey, brought to one density."""
+    """A pair's screens, brought to one density."""
 
-    def __init__(self, pair: ScreenPair, density: float) -> None:
-        self.density, self.factor = density, density / pair.density
+    def __init__(self, pair: ScreenPair, density: float, convert: Callable[[Array], Array] = to_grey) -> None:
+        self.density, self.factor, self.convert = density, density / pair.density, convert
         to_view = rescale(pair.second[..., 0], self.factor)[1]
-        self.first, to_first = rescale(to_grey(pair.first), self.factor * pair.homography[0, 0])
+        self.first, to_first = rescale(convert(pair.first), self.factor * pair.homography[0, 0])
         self.to_first = to_first @ np.linalg.inv(to_view @ pair.homography)
         self.boxes = [Box.around(transform_points(to_view, box.corners)) for box in pair.boxes]
 
     def of_second(self, image: Array) -> Array:
-        return rescale(to_grey(image), self.factor)[0]
+        return rescale(self.convert(image), self.factor)[0]
 
     def pick(self, rng: Random) -> list[Box]:
         return rng.sample(self.boxes, min(CROPS_PER_PAIR, len(self.boxes)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import torch
@@ -16,19 +16,28 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_co
 
 from d2faster.cpu_quota import within_quota
 from d2faster.errors import D2FasterError
-from d2faster.synthetic.assets import load_assets
+from d2faster.synthetic.assets import Assets, load_assets
 from d2faster.synthetic.pairs import DrawnPairs, PairSource, ScreenPair, ScreenshotPairs
 from d2faster.threads import use_one_thread
-from d2faster.training.crops import SEARCH_DENSITIES, matching_crops, verifying_crops
+from d2faster.training.crops import SEARCH_DENSITIES, matching_crops, picture_crops, verifying_crops
 
 Batch = dict[str, Tensor]
-Task = Literal["matching", "proposing", "verifying"]
+Task = Literal["matching", "proposing", "proposing in color", "verifying"]
 BATCHES_PER_GROUP = 10
-SCENE_SHARE = 0.6  # of the pages that a proposer learns from
-CROPPERS: dict[Task, Callable[[Random, ScreenPair], Iterator[Any]]] = {
-    "matching": matching_crops,
-    "proposing": partial(matching_crops, densities=SEARCH_DENSITIES),
-    "verifying": verifying_crops,
+
+
+class Recipe(NamedTuple):
+    crops: Callable[[Random, ScreenPair], Iterator[Any]]
+    pages: Callable[[Assets], PairSource] = DrawnPairs
+
+
+RECIPES: dict[Task, Recipe] = {
+    "matching": Recipe(matching_crops),
+    "proposing": Recipe(partial(matching_crops, densities=SEARCH_DENSITIES), partial(DrawnPairs, scene_share=0.6)),
+    "proposing in color": Recipe(
+        picture_crops, partial(DrawnPairs, scene_share=1, game_share=0.7, same_theme_share=1, new_scenery_share=0.8)
+    ),
+    "verifying": Recipe(verifying_crops),
 }
 
 
@@ -48,10 +57,10 @@ class ScreenSources:
         load_assets(assets)  # a wrong folder fails now, not in a worker
         return cls(assets, ScreenshotPairs(screenshots) if screenshots else None, screenshot_share)
 
-    def choose(self, rng: Random, scene_share: float = 0) -> PairSource:
+    def choose(self, rng: Random, task: Task = "matching") -> PairSource:
         if self.screenshots and rng.random() < self.screenshot_share:
             return self.screenshots
-        return DrawnPairs(load_assets(self.assets), scene_share)
+        return RECIPES[task].pages(load_assets(self.assets))
 
 
 @dataclass(eq=False)
@@ -84,9 +93,9 @@ def _draw_group(batches: Batches, seed: str) -> list[dict[str, Any]]:
     rng, screen = Random(seed), 0
     crops: list[dict[str, Any]] = []
     while len(crops) < BATCHES_PER_GROUP * batches.batch_size:
-        source = batches.sources.choose(rng, SCENE_SHARE if batches.task == "proposing" else 0)
+        source = batches.sources.choose(rng, batches.task)
         pair = source.pair(rng, look_alikes=batches.task == "verifying")
-        crops += [{**crop._asdict(), "screen": screen} for crop in CROPPERS[batches.task](rng, pair)]
+        crops += [{**crop._asdict(), "screen": screen} for crop in RECIPES[batches.task].crops(rng, pair)]
         screen += 1
     rng.shuffle(crops)
     return crops
@@ -130,7 +139,8 @@ class ScreenData(LightningDataModule):
     """Crops of screen pairs.
 
     Args:
-        task: "matching" for an extractor, "proposing" for a proposer, and "verifying" for the grey verifier.
+        task: "matching" for an extractor, "proposing" and "proposing in color" for the two proposers, and "verifying"
+            for the grey verifier.
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
         screenshots: A folder of your own screenshots, which need no labels. Not for "verifying".
         screenshot_share: The share of pairs that come from that folder.

@@ -12,7 +12,7 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from d2faster.errors import ModelError
-from d2faster.models.header import HEADER_KEY
+from d2faster.models.header import HEADER_KEY, ScreenArchitecture
 from d2faster.networks.model import Model, load_extractor
 from d2faster.networks.screen import ScreenNet
 from d2faster.networks.verifier import Verifier
@@ -92,22 +92,28 @@ class ExtractorTraining(Training):
         descriptors, scores = (output.chunk(2) for output in network(torch.cat([first, second])))
         stride, offset = network.header.stride, network.header.offset
         with self.full_precision():
-            truth = _correspondences(first, batch["homography"], scores[0].shape[1:], stride, offset)
+            truth = _correspondences(first, batch, scores[0].shape[1:], stride, offset)
             origins = batch["origin"] / stride + 1000 * batch["screen"][:, None]  # screens lie far apart
             loss = matching_loss((descriptors[0], scores[0]), (descriptors[1], scores[1]), truth, origins)
         return {"loss": loss.description + loss.detection, "accuracy": loss.accuracy}
 
 
 class ProposerTraining(ExtractorTraining):
-    """Trains the narrow extractor that searches whole screens.
+    """Trains an extractor that searches whole screens.
 
     Args:
+        architecture: The narrow one, which ignores themes, or the one that seeks pictures by their colours.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: The optimiser's.
     """
 
-    def __init__(self, learning_rate: float = 2e-2, weight_decay: float = 0.02) -> None:
-        Training.__init__(self, Model(extractor=ScreenNet("screen-narrow")), learning_rate, weight_decay)
+    def __init__(
+        self,
+        learning_rate: float = 2e-2,
+        weight_decay: float = 0.02,
+        architecture: ScreenArchitecture = "screen-narrow",
+    ) -> None:
+        Training.__init__(self, Model(extractor=ScreenNet(architecture)), learning_rate, weight_decay)
 
     def optimizer(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
         return Muon(parameters, self.learning_rate, self.weight_decay)
@@ -141,21 +147,20 @@ class VerifierTraining(Training):
         }
 
 
-def _images(grey: Tensor) -> Tensor:
-    return grey[:, None].float() / 255
+def _images(pixels: Tensor) -> Tensor:
+    return (pixels[:, None] if pixels.ndim == 3 else pixels.permute(0, 3, 1, 2)).float() / 255
 
 
-def _correspondences(
-    first: Tensor, homographies: Tensor, shape: torch.Size, stride: int, offset: float
-) -> Correspondences:
+def _correspondences(first: Tensor, batch: Batch, shape: torch.Size, stride: int, offset: float) -> Correspondences:
     """Sample cells of the first images, mostly where there is something to see, and warp them."""
     height, width = shape
     window = 2 * stride + 1
     brightest, darkest = (F.max_pool2d(sign * first, window, stride, stride) for sign in (1, -1))
-    ink = ((brightest + darkest)[:, 0, :height, :width].flatten(1) * 8 - 0.4).clamp(0, 1)
-    cells = torch.multinomial(ink + 0.06, ANCHORS_PER_CROP)
+    ink = ((brightest + darkest).amax(dim=1)[:, :height, :width].flatten(1) * 8 - 0.4).clamp(0, 1)
+    own = batch["inside"][:, ::stride, ::stride].flatten(1) if "inside" in batch else 1
+    cells, ink = torch.multinomial((ink + 0.06) * own + 1e-6, ANCHORS_PER_CROP), ink * own
     points = torch.stack([cells % width, cells // width], dim=-1) * stride + offset
-    projected = F.pad(points.float(), (0, 1), value=1) @ homographies.transpose(1, 2)
+    projected = F.pad(points.float(), (0, 1), value=1) @ batch["homography"].transpose(1, 2)
     targets = (projected[..., :2] / projected[..., 2:] - offset) / stride
     inside = (targets >= 0).all(dim=-1) & (targets[..., 0] <= width - 1) & (targets[..., 1] <= height - 1)
     return Correspondences(cells, targets, ink.gather(1, cells) * inside)

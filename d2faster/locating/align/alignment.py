@@ -44,7 +44,7 @@ def overlay(candidate: Candidate) -> Alignment:
 
 def _fitted(candidate: Candidate, layout: Layout, to_frame: Array) -> Alignment | None:
     """`to_frame` is from the layout's points."""
-    least = candidate.subject.template.limits.similarity
+    least = candidate.subject.limits.similarity
     for last in (False, True):
         strip = cut_strip(layout, candidate.subject.frame, to_frame, room=ROOM * layout.slack)
         features = candidate.subject.template.extractor.describe_from_corner(strip.pixels)

@@ -16,13 +16,13 @@ MAX_CHANGED_SHARE = 0.6  # with more, one pass over the whole is as quick
 
 class ViewMemory:
     def __init__(self, extractor: DenseExtractor) -> None:
-        self._extractor = extractor
+        self.extractor = extractor
         self._views = Recent[tuple[Array, FeatureMap]](MAX_VIEWS, MAX_BYTES)
 
     def describe(self, pixels: Array) -> FeatureMap:
         """The very numbers that the extractor gives."""
         earlier = self._views.get(pixels.shape)
-        features = (earlier and self._patched(pixels, *earlier)) or self._extractor.describe(pixels)
+        features = (earlier and self._patched(pixels, *earlier)) or self.extractor.describe(pixels)
         if (size := pixels.nbytes + features.descriptors.nbytes) <= MAX_BYTES:
             self._views.keep(pixels.shape, (pixels.copy(), features), size)
         return features
@@ -31,14 +31,14 @@ class ViewMemory:
         self._views.clear()
 
     def _patched(self, pixels: Array, earlier: Array, features: FeatureMap) -> FeatureMap | None:
-        if (stale := stale_boxes(earlier, pixels, self._extractor)) is None:
+        if (stale := stale_boxes(earlier, pixels, self.extractor)) is None:
             return None
         stride = features.stride
         if stale:  # another thread may still be reading the earlier maps
             features = replace(features, descriptors=features.descriptors.copy(), scores=features.scores.copy())
         for box in stale:
-            window = box.padded(self._extractor.reach).intersection(bounds(pixels))
-            fresh = self._extractor.describe(window.crop(pixels))
+            window = box.padded(self.extractor.reach).intersection(bounds(pixels))
+            fresh = self.extractor.describe(window.crop(pixels))
             cells = box.scaled(1 / stride).intersection(bounds(features.scores))
             own = cells.moved(-window.x // stride, -window.y // stride)
             cells.crop(features.descriptors)[:] = own.crop(fresh.descriptors)

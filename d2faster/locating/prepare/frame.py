@@ -29,6 +29,7 @@ from d2faster.resampling import rectify, rescale, sampled_part, warp
 SAMPLED_SIDE = 64
 MIN_SKEW = 2  # degrees
 MIN_TEMPLATE_SIZE = 18  # the root of its area in the view, in case it is shown at its own size
+COLOR_TEMPLATE_SIZES = 26, 48
 MAX_COARSENED = 0.7  # a search factor; text on a coarser screen is hinted, and has no detail to spare
 
 
@@ -75,6 +76,7 @@ class Frame:
         self.bounds = Box(0, 0, area.width, area.height)
         self._sizes: dict[int, _Resized] = {}
         self._views: dict[tuple[int, bool], View] = {}
+        self._color_views: dict[float, View] = {}
 
     def part(self, box: Box) -> "Frame":
         return Frame(self.screen, box.moved(self.area.x, self.area.y), self.proposer)
@@ -152,6 +154,16 @@ class Frame:
                 yield self._view(step, levelled=levelled)
         if factor < 1 and (finer := finer_factor(self.grey, factor)):
             yield self._view(grid_step(finer), levelled=bool(self._resized(grid_step(finer)).skew))
+
+    def color_view(self, template_size: float, memory: ViewMemory) -> View:
+        """For a picture, which is known by its larger parts."""
+        least, most = COLOR_TEMPLATE_SIZES
+        factor = grid_scale(grid_step(min(1, most / template_size, max(self.factor, least / template_size))))
+        if factor not in self._color_views:
+            pixels, to_view = rescale(self.rgb, factor)
+            features, to_frame = memory.describe(pixels), np.linalg.inv(to_view)
+            self._color_views[factor] = View(pixels.copy(), features, memory.extractor, factor, to_frame, photo=False)
+        return self._color_views[factor]
 
     def _resized(self, step: int) -> _Resized:
         if step not in self._sizes:

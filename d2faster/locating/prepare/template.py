@@ -9,7 +9,6 @@ from d2faster.features.dense import DenseExtractor
 from d2faster.geometry import Array, Box, bounds
 from d2faster.locating.prepare.frame import View
 from d2faster.locating.prepare.layout import Layout
-from d2faster.locating.prepare.limits import FOR_PICTURES, FOR_WORDS, Limits
 from d2faster.locating.prepare.pyramid import Pyramid, build_pyramid, usable_scales
 from d2faster.locating.prepare.resolution import stroke_count, verify_zoom
 from d2faster.locating.query.renditions import Rendition, renditions
@@ -32,16 +31,12 @@ class PreparedTemplate:
         self.bounds: Box = bounds(rendition.grey)
         self.center: Array = self.bounds.corners.mean(axis=0)
         self.size = math.sqrt(self.bounds.area)
-        self._pyramids: dict[tuple[float, ...], Pyramid] = {}
+        self._pyramids: dict[tuple[str, tuple[float, ...]], Pyramid] = {}
         self._layouts: dict[int, Layout] = {}
 
     @cached_property
     def wordy(self) -> bool:
         return stroke_count(self.rendition.grey) >= WORDY_STROKES
-
-    @property
-    def limits(self) -> Limits:
-        return FOR_WORDS if self.wordy else FOR_PICTURES
 
     @cached_property
     def zoom(self) -> float:
@@ -52,9 +47,9 @@ class PreparedTemplate:
         pixels = self.rendition.grey if view.proposer.mode == "L" else self.rendition.pixels
         if not (scales := usable_scales(pixels, view.pixels, view.factor)):
             return None
-        if (pyramid := self._pyramids.get(scales)) is None:
+        if (pyramid := self._pyramids.get(key := (view.proposer.mode, scales))) is None:
             pyramid = build_pyramid(pixels, scales, view.proposer)
-            self._pyramids = dict([*self._pyramids.items(), (scales, pyramid)][-MAX_PYRAMIDS:])
+            self._pyramids = dict([*self._pyramids.items(), (key, pyramid)][-MAX_PYRAMIDS:])
         return pyramid
 
     def layout(self, scale: float, *, closer: bool = False) -> Layout:

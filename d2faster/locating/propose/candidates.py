@@ -8,6 +8,7 @@ import numpy as np
 
 from d2faster.geometry import Array, Box, local_scale, transform_points
 from d2faster.locating.prepare.frame import Frame
+from d2faster.locating.prepare.limits import FOR_COLORS, FOR_PICTURES, FOR_WORDS, Limits
 from d2faster.locating.prepare.template import PreparedTemplate
 
 
@@ -17,6 +18,11 @@ class Subject(NamedTuple):
     template_index: int
     template: PreparedTemplate
     frame: Frame  # seen through the rendition's key, if it has one
+    by_color: bool = False  # the colour proposer seeks it
+
+    @property
+    def limits(self) -> Limits:
+        return FOR_COLORS if self.by_color else FOR_WORDS if self.template.wordy else FOR_PICTURES
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,7 +60,7 @@ class Fitter:
             return []
         batches = [self._fits(votes.take(slice(start, start + BATCH))) for start in range(0, len(votes.levels), BATCH)]
         to_view, support, _ = map(np.concatenate, zip(*batches, strict=True))
-        widest = self.subject.template.limits.among_look_alikes()
+        widest = self.subject.limits.among_look_alikes()
         good = np.flatnonzero(support >= widest.least_support(support.max()))
         corners = apply_affine(to_view[good] @ self.pyramid.to_level[votes.levels[good]], self._outline)
         boxes = [Box.around(outline) for outline in corners]

@@ -85,7 +85,7 @@ class Judge:
     color_verifier: Runtime  # tells a match's qualities. It is `verifier` itself, unless that is a grey one.
 
     def verify(self, aligned: Alignment, frame: Frame, query: Query) -> Verdict:
-        index, template, searched = aligned.candidate.subject
+        index, template, searched, _ = aligned.candidate.subject
         if template.rendition.opaque is None:  # a key that clears scenery away is only for proposing
             frame = searched
         comparison = COMPARISONS[self.verifier.architecture](self.verifier.run, aligned, frame)
