@@ -104,7 +104,7 @@ class Pipeline:
             return
         for index, template in enumerate(schedule.query.templates):
             for one in () if schedule.settled else self.memory.prepared(template)[:1]:
-                if not (one.wordy or one.is_grey or one.rendition.key is not None):
+                if one.needs_colors:
                     schedule.start_view()
                     subject = Subject(index, one, frame, by_color=True)
                     yield from self._fitted(subject, frame.color_view(one.size, views), schedule)

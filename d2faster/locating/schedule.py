@@ -63,6 +63,7 @@ class Schedule:
         self.accepted: list[Verdict] = []
         self.nearest_miss: select.Refusal | None = None
         self._settled = [Places(frame) for _ in query.templates]
+        self._refused = [Places(frame) for _ in query.templates]  # which a search by colour need not verify again
         self._failures: Counter[int] = Counter()  # in a row, for each template
         self._best_support: dict[int, float] = {}
         self._look_alikes: dict[int, Verdict] = {}  # the last that was refused, for each template
@@ -102,6 +103,7 @@ class Schedule:
         if candidate:
             self._failures[index] += 1
             if verdict.log_odds > -math.inf and verdict.similarity >= LOOK_ALIKE_SIMILARITY:
+                self._refused[index].add(verdict.box, SAME_CANDIDATE)
                 self._look_alikes[index] = verdict
         else:
             self._settled[index].add(verdict.box, SAME_CANDIDATE)
@@ -166,7 +168,8 @@ class Schedule:
             return False
         near_miss = candidate.support >= max(CLOSE_SHARE * best, STRONG_SUPPORT)
         limit = MAX_NEAR_MISSES if near_miss else limits.failures
-        return self._failures[index] < limit and not self._settled[index].hold(np.array([candidate.box]))[0]
+        known = (self._settled, self._refused) if candidate.subject.by_color else (self._settled,)
+        return self._failures[index] < limit and not any(one[index].hold(np.array([candidate.box]))[0] for one in known)
 
     def _may_beat_leader(self, candidate: Candidate) -> bool:
         """Rivals come in the order of a tie, so after one twin, only the same words at another size can matter."""

@@ -43,6 +43,7 @@ class CalibrationTraining(Training):
         extractor: The model name, model file or checkpoint that has the extractor.
         verifier: The one that has the verifier.
         proposer: The one whose extractor is to search whole screens. By default, `extractor` searches as it did.
+        color_proposer: Likewise, for the search by colour.
         learning_rate: The peak of a warm-up and cosine schedule.
         weight_decay: AdamW's.
     """
@@ -54,10 +55,12 @@ class CalibrationTraining(Training):
         learning_rate: float = 0.02,
         weight_decay: float = 0.5,
         proposer: str | None = None,
+        color_proposer: str | None = None,
     ) -> None:
         own = Model.load(extractor)
         searching = load_extractor(proposer) if proposer else own.proposer
-        model = Model(own.extractor, Model.load(verifier).verifier, proposer=searching)
+        by_color = load_extractor(color_proposer) if color_proposer else own.color_proposer
+        model = Model(own.extractor, Model.load(verifier).verifier, proposer=searching, color_proposer=by_color)
         if model.extractor is None or model.verifier is None:
             raise ModelError(f"{extractor} must have an extractor, and {verifier} a verifier")
         super().__init__(model.requires_grad_(False), learning_rate, weight_decay)
@@ -99,7 +102,7 @@ class CandidateData(LightningDataModule):
     Args:
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
         screens: Whole screens to draw, with about eight look-ups on each.
-        sources: Pages to draw for scenes, which give about 70 candidates each.
+        sources: Pages to draw for scenes, which give about 90 candidates each.
         cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
         most_cases: Of more, a random sample is taken.
         batch_size: Candidates in a batch.

@@ -21,4 +21,4 @@ class Limits(NamedTuple):
 # Words give many keypoints, so their true place stands out. An icon is easily outvoted by its scenery.
 FOR_WORDS = Limits(votes=16, support=0.2, share_of_best=0.72, failures=6, similarity=0.62)
 FOR_PICTURES = Limits(votes=32, support=0.16, share_of_best=0.6, failures=16, similarity=0.5)
-FOR_COLORS = Limits(votes=32, support=0.16, share_of_best=0.7, failures=6, similarity=0.3)
+FOR_COLORS = Limits(votes=24, support=0.2, share_of_best=0.75, failures=4, similarity=0.4)

@@ -26,6 +26,7 @@ EDGE_CONTRAST = 24  # grey levels over two pixels
 MIN_PERIODS = 8
 MAX_PERIOD_SPREAD = 8  # within one line of text, spaces included
 WORD_STROKES = 7  # in a row, that make fine text rather than an icon's hatching
+MIN_CUT_STROKES = 4  # a button's corners give two
 MIN_TRUE_SHARE = 0.3  # screenshots have about 0.6, and photos 0.1
 MIN_EVEN_SHARE = 0.7
 MAX_SKEW = 25  # degrees
@@ -121,6 +122,11 @@ def stroke_count(template: Array) -> int:
     slope = cv2.subtract(template[:, 2:], template[:, :-2], dtype=cv2.CV_16S)
     rising = slope > 0.3 * np.abs(slope).max()
     return int(np.count_nonzero(rising[:, 1:] > rising[:, :-1], axis=1).max())
+
+
+def cuts_strokes(template: Array) -> bool:
+    """Whether its top or bottom edge runs through letters or scenery."""
+    return len(_stroke_starts(template[[0, -1]], EDGE_CONTRAST)) >= MIN_CUT_STROKES
 
 
 def has_true_lines(screen: Array) -> bool:

@@ -10,7 +10,7 @@ from d2faster.geometry import Array, Box, bounds
 from d2faster.locating.prepare.frame import View
 from d2faster.locating.prepare.layout import Layout
 from d2faster.locating.prepare.pyramid import Pyramid, build_pyramid, usable_scales
-from d2faster.locating.prepare.resolution import stroke_count, verify_zoom
+from d2faster.locating.prepare.resolution import cuts_strokes, stroke_count, verify_zoom
 from d2faster.locating.query.renditions import Rendition, renditions
 from d2faster.locating.query.template import Template
 from d2faster.resampling import rescale
@@ -37,6 +37,12 @@ class PreparedTemplate:
     @cached_property
     def wordy(self) -> bool:
         return stroke_count(self.rendition.grey) >= WORDY_STROKES
+
+    @cached_property
+    def needs_colors(self) -> bool:
+        """Whether a search by colour may find it where one by shape does not. Whole words have shape enough."""
+        own_colors = not self.is_grey and self.rendition.key is None
+        return own_colors and (not self.wordy or cuts_strokes(self.rendition.grey))
 
     @cached_property
     def zoom(self) -> float:

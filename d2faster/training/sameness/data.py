@@ -95,7 +95,7 @@ class SamenessData(LightningDataModule):
         extractor: The model that aligns.
         proposer: The one whose extractor searches. By default, `extractor` searches as it does in a look-up.
         assets: The folder that data/get_assets.sh fills. Without one, a small built-in set is used.
-        sources: Pages to draw. Each gives about 70 crops.
+        sources: Pages to draw. Each gives about 90 crops.
         cases: A folder of labelled cases from real apps, as `d2faster evaluate locate` takes.
         case_repeats: How many times its crops count.
         batch_pixels: The area of a batch's crops together.
@@ -103,6 +103,7 @@ class SamenessData(LightningDataModule):
         workers: Processes that make and load crops, as far as there are spare cores. Each epoch takes the crops that
             are ready. With 0, all are made before the first.
         seed: Settles the crops.
+        color_proposer: Like `proposer`, for the search by colour.
     """
 
     def __init__(
@@ -118,11 +119,12 @@ class SamenessData(LightningDataModule):
         batches_per_epoch: int = 1000,
         workers: int = 0,
         seed: int = 0,
+        color_proposer: str | None = None,
     ) -> None:
         super().__init__()
         self.folder, self.seed, self.workers = folder, seed, workers
         self.batch_pixels, self.batches_per_epoch, self.case_repeats = batch_pixels, batches_per_epoch, case_repeats
-        self.workshop = Workshop(Tools(extractor, proposer, assets))
+        self.workshop = Workshop(Tools(extractor, proposer, color_proposer, assets))
         self.validation = Order(self._path("validation"), min(sources, SOURCES_PER_SHARD), [])
         self.orders = self._orders(sources, cases)
         self.training_set: CropBatches | None = None

@@ -27,19 +27,20 @@ from d2faster.locating.verify.verdicts import Verdict
 from d2faster.models.runtimes import LoadedModel
 from d2faster.synthetic import overlays, states
 from d2faster.synthetic.assets import Assets
+from d2faster.synthetic.fragments import fragment_cases
 from d2faster.synthetic.scenes import COVER, Scene
 from d2faster.synthetic.shots import TOUCHING, Source
 from d2faster.synthetic.sightings import MAX_HIDDEN, Sighting, Truth, may_show, sightings
 
 SCENES_PER_SOURCE = 2
 SEARCHES_PER_SCENE = 2  # whole look-ups, whose stray candidates are what a wrong place looks like
-TRIALS_PER_SEARCH = 4
+TRIALS_PER_SEARCH, TRIALS_PER_FRAGMENT = 4, 20  # few of a fragment's strays are hard, and those come at any rank
 SECOND_LOOK_SHARE = 0.25
 ON_TARGET, OFF_TARGET = 0.62, 0.15  # IoU; a box between the two is neither right nor another place
-STRAY = Truth(False, alike=False)
+STRAY, UNCHANGED = Truth(False, alike=False), Truth(True, True, "same", False, False)
 # What the groups of `benchmarks.apps` say of a right match.
 REAL_TRUTHS = {
-    **dict.fromkeys(("device", "degraded", "font"), Truth(True, True, "same", False, False)),
+    **dict.fromkeys(("device", "degraded", "font"), UNCHANGED),
     "theme": Truth(True, True, "same", False),
 }
 
@@ -81,21 +82,32 @@ class Examiner:
                     if labelled := _label(aligned, sighting, scene):
                         yield Example(aligned, frame, *labelled, scene.shown)
 
+    def fragments(self, rng: Random) -> Iterator[Example]:
+        for case in fragment_cases(rng, self.assets):
+            if template := _template(case.template):
+                yield from self._candidates(template, case, UNCHANGED, TRIALS_PER_FRAGMENT)
+
     def real(self, rng: Random, case: Case) -> Iterator[Example]:
         """The look-up's own candidates. Then the right place again, covered or dimmed."""
         if not (template := _template(case.template)):
             return
-        frame, truth = self._frame(case.screen), REAL_TRUTHS.get(case.group, Truth(True, True))
-        right = None
-        for aligned in self._searched(template, frame):
+        truth = REAL_TRUTHS.get(case.group, Truth(True, True))
+        examples = list(self._candidates(template, case, truth))
+        yield from examples
+        if truth.state and (right := next((one for one in examples if one.truth.same), None)):
+            yield from self._altered(rng, template, right.aligned, case, truth)
+
+    def _candidates(
+        self, template: Template, case: Case, truth: Truth, trials: int = TRIALS_PER_SEARCH
+    ) -> Iterator[Example]:
+        """`truth` is that of the right place."""
+        frame = self._frame(case.screen)
+        for aligned in self._searched(template, frame, trials):
             overlap = max((Box.around(aligned.corners).iou(box) for box in case.expected), default=0)
             if overlap >= ON_TARGET:
-                right = right or aligned
                 yield Example(aligned, frame, truth)
             elif overlap <= OFF_TARGET:
                 yield Example(aligned, frame, Truth(False) if case.group in ("lookalike", "look-alike") else STRAY)
-        if right and truth.state:
-            yield from self._altered(rng, template, right, case, truth)
 
     def _altered(
         self, rng: Random, template: Template, right: Alignment, case: Case, truth: Truth
@@ -123,7 +135,7 @@ class Examiner:
     def _frame(self, screen: Array) -> Frame:
         return Frame(DecodedImage(screen), bounds(screen), self.model.proposer)
 
-    def _searched(self, template: Template, frame: Frame) -> list[Alignment]:
+    def _searched(self, template: Template, frame: Frame, count: int = TRIALS_PER_SEARCH) -> list[Alignment]:
         """The first that the look-up would verify, if it accepted none."""
         judged: list[Alignment] = []
 
@@ -132,7 +144,7 @@ class Examiner:
             return Verdict.unaligned(aligned.candidate)
 
         trials = Pipeline(refuse, self._memory).trials(Schedule(Query([template]), frame.bounds), frame)
-        deque(islice(trials, TRIALS_PER_SEARCH), maxlen=0)
+        deque(islice(trials, count), maxlen=0)
         return judged
 
     def _placed(self, rng: Random, template: Template, frame: Frame, to_frame: Array, turned: bool) -> list[Alignment]:
@@ -150,8 +162,9 @@ class Examiner:
 
 def all_examples(examiner: Examiner, seed: str, sources: int, cases: Iterator[Case]) -> Iterator[Example]:
     drawn = (examiner.drawn(Random(f"{seed} {number}")) for number in range(sources))
+    fragments = (examiner.fragments(Random(f"{seed} fragments {number}")) for number in range(sources // 2))
     real = (examiner.real(Random(f"{seed} real {number}"), case) for number, case in enumerate(cases))
-    return chain.from_iterable(chain(drawn, real))
+    return chain.from_iterable(chain(drawn, fragments, real))
 
 
 def _template(pixels: Array) -> Template | None:

@@ -29,6 +29,7 @@ class Order(NamedTuple):
 class Tools(NamedTuple):
     extractor: str
     proposer: str | None
+    color_proposer: str | None
     assets: Path | None
 
 
@@ -67,7 +68,8 @@ class Workshop:
 def _examiner(tools: Tools) -> Examiner:
     own = load_model(tools.extractor)
     proposer = load_model(tools.proposer).extractor if tools.proposer else own.proposer
-    return Examiner(LoadedModel(own.extractor, None, None, proposer), load_assets(tools.assets))
+    color_proposer = load_model(tools.color_proposer).extractor if tools.color_proposer else own.color_proposer
+    return Examiner(LoadedModel(own.extractor, None, None, proposer, color_proposer), load_assets(tools.assets))
 
 
 def _make(tools: Tools, order: Order) -> None:
