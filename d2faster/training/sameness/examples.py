@@ -7,6 +7,7 @@ from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from d2faster.cases import Case
@@ -27,7 +28,7 @@ from d2faster.locating.verify.verdicts import Verdict
 from d2faster.models.runtimes import LoadedModel
 from d2faster.synthetic import overlays, states
 from d2faster.synthetic.assets import Assets
-from d2faster.synthetic.fragments import fragment_cases
+from d2faster.synthetic.fragments import TWIN_CORRELATION, fragment_cases
 from d2faster.synthetic.scenes import COVER, Scene
 from d2faster.synthetic.shots import TOUCHING, Source
 from d2faster.synthetic.sightings import MAX_HIDDEN, Sighting, Truth, may_show, sightings
@@ -85,7 +86,8 @@ class Examiner:
     def fragments(self, rng: Random) -> Iterator[Example]:
         for case in fragment_cases(rng, self.assets):
             if template := _template(case.template):
-                yield from self._candidates(template, case, UNCHANGED, TRIALS_PER_FRAGMENT)
+                examples = self._candidates(template, case, UNCHANGED, TRIALS_PER_FRAGMENT)
+                yield from (one for one in examples if one.truth.same or not _may_be_a_twin(one.aligned))
 
     def real(self, rng: Random, case: Case) -> Iterator[Example]:
         """The look-up's own candidates. Then the right place again, covered or dimmed."""
@@ -172,6 +174,11 @@ def _template(pixels: Array) -> Template | None:
         return Template(pixels)
     except ImageError:  # a crop from the inside of something plain
         return None
+
+
+def _may_be_a_twin(aligned: Alignment) -> bool:
+    """At another size, say, where nothing has looked for one."""
+    return cv2.matchTemplate(aligned.screen, aligned.template, cv2.TM_CCOEFF_NORMED).item() > TWIN_CORRELATION
 
 
 def _label(aligned: Alignment, sighting: Sighting, scene: Scene) -> tuple[Truth, Box | None] | None:
