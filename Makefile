@@ -28,13 +28,16 @@ weights: .venv/installed-dev data/assets/words.txt data/apps/training/cases.json
 	$(BIN)/python train.py fit --config configs/screen.yaml
 	$(BIN)/python train.py fit --config configs/verifier.yaml
 	$(BIN)/python train.py fit --config configs/proposer.yaml
-	$(BIN)/python train.py fit --config configs/sameness.yaml --data.proposer=runs/proposer/model.safetensors
-	$(BIN)/python train.py fit --config configs/calibration.yaml --model.proposer=runs/proposer/model.safetensors
+	$(BIN)/python train.py fit --config configs/color_proposer.yaml
+	$(BIN)/python train.py fit --config configs/sameness.yaml $(call proposers,data)
+	$(BIN)/python train.py fit --config configs/calibration.yaml $(call proposers,model)
 	$(call ship,runs/calibration,screen)
 
 faster-d2net: .venv/installed-dev data/assets/words.txt
 	$(BIN)/python train.py fit --config configs/faster_d2net_shipped.yaml
 	$(call ship,runs/faster_d2net_shipped,faster-d2net,--half)
+
+proposers = $(foreach part,proposer color_proposer,--$(1).$(part)=runs/$(part)/model.safetensors)
 
 define ship
 $(BIN)/d2faster export --model $(1)/model.safetensors --format safetensors --out d2faster/weights/$(2).safetensors $(3)

@@ -1,4 +1,4 @@
-# Stage 5 of the shipped model: joins the networks, and learns the final decision on what the search really yields.
+# Stage 6 of the shipped model: joins the networks, and learns the final decision on what the search really yields.
 model:
   class_path: d2faster.training.calibration.CalibrationTraining
   init_args:

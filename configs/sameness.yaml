@@ -1,4 +1,4 @@
-# Stage 4 of the shipped model: the grey verifier grows into the colour one, on crops that the look-up itself makes.
+# Stage 5 of the shipped model: the grey verifier grows into the colour one, on crops that the look-up itself makes.
 model:
   class_path: d2faster.training.sameness.module.SamenessTraining
   init_args:

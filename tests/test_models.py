@@ -32,7 +32,8 @@ def test_keypoints_are_x_then_y_and_follow_the_image():
 
 def test_the_shipped_graphs_are_the_shipped_weights(scene):
     graphs, weights = load_model("screen"), load_model(SHIPPED)
-    for part, architecture in (("extractor", "screen"), ("proposer", "screen-narrow")):
+    parts = {"extractor": "screen", "proposer": "screen-narrow", "color_proposer": "screen-color"}
+    for part, architecture in parts.items():
         a, b = (getattr(model, part).describe(scene[0]) for model in (graphs, weights))
         np.testing.assert_allclose(a.descriptors, b.descriptors, atol=2e-3)
         np.testing.assert_allclose(a.scores, b.scores, atol=2e-3)

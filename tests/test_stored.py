@@ -14,7 +14,7 @@ from d2faster.restyle.style import Style
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_model_formats(version, scene):
     locator = Locator(STORED / f"model-{version}.safetensors")
     match = locator.locate(*scene[:2])

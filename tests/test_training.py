@@ -82,7 +82,11 @@ def test_resuming_without_a_checkpoint_keeps_the_finished_model(fit, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("config", "part"), [("screen.yaml", "extractor"), ("proposer.yaml", "extractor"), ("verifier.yaml", "verifier")]
+    ("config", "part"),
+    [
+        *((f"{name}.yaml", "extractor") for name in ("screen", "proposer", "color_proposer")),
+        ("verifier.yaml", "verifier"),
+    ],
 )
 def test_the_shipped_configs_run(fit, config, part):
     options = "--data.assets=null", "--data.batch_size=4", "--data.validation_batches=1", "--trainer.max_steps=2"
@@ -123,13 +127,15 @@ def test_calibration_completes_a_model(fit, scene, files):
     assert_at(d2faster.Locator(path).locate(*scene[:2]), scene[2])
 
 
-def test_the_proposer_is_the_one_that_is_named_or_else_the_extractors_own():
+@pytest.mark.parametrize(("part", "shipped"), [("proposer", "screen-narrow"), ("color_proposer", "screen-color")])
+def test_a_proposer_is_the_one_that_is_named_or_else_the_extractors_own(part, shipped):
     def proposer(extractor, **named):
-        return (part := CalibrationTraining(extractor, "screen", **named).model.header.proposer) and part.architecture
+        header = getattr(CalibrationTraining(extractor, "screen", **named).model.header, part)
+        return header and header.architecture
 
-    assert proposer("screen") == "screen-narrow"
+    assert proposer("screen") == shipped
     assert proposer(GREY_MODEL) is None
-    assert proposer("screen", proposer=GREY_MODEL) == "screen"
+    assert proposer("screen", **{part: GREY_MODEL}) == "screen"
 
 
 def test_the_stored_calibration_is_the_trained_one():

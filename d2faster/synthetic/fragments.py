@@ -44,11 +44,11 @@ def fragment_cases(rng: Random, assets: Assets) -> Iterator[Case]:
     if not on_page and rng.random() < 0.5:  # as another decoder shows a video
         screen = cv2.convertScaleAbs(screen, alpha=rng.uniform(0.9, 1.05), beta=rng.uniform(0, 10))
     screen = Capture.random(rng, density * ratio if on_page else 1).apply(screen)
-    for box in islice(_unique_boxes(rng, source), 3):
+    for box in islice(unique_boxes(rng, source), 3):
         yield Case(box.crop(source).copy(), screen, [Box.around(transform_points(to_screen, box.corners))])
     if not on_page:
         other = _scenery(rng, assets)
-        absent = [box.crop(other).copy() for box in islice(_unique_boxes(rng, other), 2)]
+        absent = [box.crop(other).copy() for box in islice(unique_boxes(rng, other), 2)]
         yield from (Case(template, screen, []) for template in (*absent, _sprite(rng, assets, other)))
 
 
@@ -56,7 +56,7 @@ def _scenery(rng: Random, assets: Assets) -> Array:
     return draw_scenery(Scenery(rng.getrandbits(32)), SIZE, log_uniform(rng, 0.6, 1.6), assets)
 
 
-def _unique_boxes(rng: Random, screen: Array) -> Iterator[Box]:
+def unique_boxes(rng: Random, screen: Array) -> Iterator[Box]:
     """They show something in their middle, and it comes up nowhere else."""
     grey = to_grey(screen)
     for _ in range(ATTEMPTS):

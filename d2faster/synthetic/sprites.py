@@ -71,7 +71,7 @@ def draw_sprite(look: SpriteLook, art: Art, icon_sets: list[IconSet], fonts: lis
 @lru_cache(maxsize=1024)
 def _sprite(look: SpriteLook, art: Art, icons: IconSet, font: Font) -> Image.Image:
     if look.kind == "art":
-        pixels = _turned_hue(np.asarray(art.draw(look.seed + look.variant)), HUES[look.color], Random(look.seed))
+        pixels = turned_hue(np.asarray(art.draw(look.seed + look.variant)), HUES[look.color], Random(look.seed))
     else:
         pixels = _Piece(look, icons, font).draw()
     if look.pose and look.kind != "spinner":
@@ -80,7 +80,7 @@ def _sprite(look: SpriteLook, art: Art, icons: IconSet, font: Font) -> Image.Ima
     return image.resize((round(image.width * max(1, look.stretch)), round(image.height / min(1, look.stretch))))
 
 
-def _turned_hue(pixels: Array, degrees: float, rng: Random) -> Array:
+def turned_hue(pixels: Array, degrees: float, rng: Random) -> Array:
     """All of it, or only the parts in its main colour, as teams' flags and shirts differ."""
     if not degrees:
         return pixels
