@@ -1,7 +1,5 @@
 """The aligning stage: lays a template over a candidate to within a pixel, letting gaps stretch and letters drift."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from d2faster.geometry import Array, bounds, translation
@@ -23,14 +21,12 @@ def align(candidate: Candidate) -> Alignment | None:
     to_frame = candidate.to_frame @ np.linalg.inv(layout.from_template)
     plain = _fitted(candidate, layout, to_frame)
     rewrapped = None if plain and plain.worst_similarity >= GOOD_FIT else _rewrapped(candidate, layout, to_frame)
-    if candidate.subject.by_color and not (plain or rewrapped):  # grey shows too little of it, so it lies as proposed
-        return replace(overlay(candidate), similarity=candidate.support, worst_similarity=candidate.support)
     return max(filter(None, (plain, rewrapped)), key=lambda aligned: aligned.similarity, default=None)
 
 
 def overlay(candidate: Candidate) -> Alignment:
     """For a candidate that is known to be exact."""
-    layout = candidate.subject.template.layout(candidate.scale, closer=candidate.second_look)
+    layout = candidate.subject.template.layout(candidate.scale)
     from_crop, (_, _, width, height) = candidate.to_frame @ np.linalg.inv(layout.from_template), bounds(layout.pixels)
     map_x, map_y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
     return Alignment(
