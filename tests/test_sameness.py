@@ -185,9 +185,7 @@ def test_an_edge_of_hue_alone_is_seen(browser):
     assert_at(match, screen.boxes[1])
 
 
-@pytest.mark.parametrize(
-    ("white", "black"), ["♕♛", "♙♟", pytest.param(*"♘♞", marks=not_yet("it passes for a line symbol"))]
-)
+@pytest.mark.parametrize(("white", "black"), ["♕♛", "♙♟", "♘♞"])
 def test_the_opponents_piece_is_another_piece(browser, white, black):
     def square(fill):  # the solid glyph gives the body, and the hollow one its lines
         body = f"<span style='position: absolute; color: {fill}'>{black}\ufe0e</span>"
@@ -261,7 +259,6 @@ def test_a_cover_on_the_digit_that_matters_leaves_no_match(browser, hidden):
     assert d2faster.locate(render(browser, plain, 3).crop(), render(browser, plain + cover).pixels) is None
 
 
-@not_yet("the sliver that shows is enough for the verifier")
 def test_a_pointer_that_leaves_a_sliver_of_a_digit_leaves_no_match():
     shot = shoot(page_of(label("3 items", 60, size=20), height=200))
     arrow = np.add([(4, 2), (4, 58), (44, 42)], shot.box(0)[:2]).astype(np.int32)

@@ -23,6 +23,7 @@ from d2faster.locating.verify.verdicts import Verdict
 CLOSE_SHARE = 0.8  # all votes so near to the best are fitted: they cannot tell the rows of a long list apart,
 STRONG_SUPPORT = 0.5  # and all such, since a row that falls between cells gets a third fewer votes
 LOOK_ALIKE_SIMILARITY = 0.9  # of a refused place's descriptors
+REFUSED_OVERLAP = 0.25  # IoU; a looser fit to a look-alike would only be another chance to err
 VOTES_AT_ONCE = 768
 CROWD = 16  # candidates, from which on a search for copies pays
 MAX_NEAR_MISSES = 1000  # failures in a row among look-alikes, whose order says little
@@ -63,7 +64,7 @@ class Schedule:
         self.accepted: list[Verdict] = []
         self.nearest_miss: select.Refusal | None = None
         self._settled = [Places(frame) for _ in query.templates]
-        self._refused = [Places(frame) for _ in query.templates]  # which a search by colour need not verify again
+        self._refused = [Places(frame) for _ in query.templates]  # look-alikes
         self._failures: Counter[int] = Counter()  # in a row, for each template
         self._best_support: dict[int, float] = {}
         self._look_alikes: dict[int, Verdict] = {}  # the last that was refused, for each template
@@ -103,7 +104,7 @@ class Schedule:
         if candidate:
             self._failures[index] += 1
             if verdict.log_odds > -math.inf and verdict.similarity >= LOOK_ALIKE_SIMILARITY:
-                self._refused[index].add(verdict.box, SAME_CANDIDATE)
+                self._refused[index].add(verdict.box, REFUSED_OVERLAP)
                 self._look_alikes[index] = verdict
         else:
             self._settled[index].add(verdict.box, SAME_CANDIDATE)
@@ -168,7 +169,7 @@ class Schedule:
             return False
         near_miss = candidate.support >= max(CLOSE_SHARE * best, STRONG_SUPPORT)
         limit = MAX_NEAR_MISSES if near_miss else limits.failures
-        known = (self._settled, self._refused) if candidate.subject.by_color else (self._settled,)
+        known = (self._settled, self._refused) if candidate.subject.by_color or not near_miss else (self._settled,)
         return self._failures[index] < limit and not any(one[index].hold(np.array([candidate.box]))[0] for one in known)
 
     def _may_beat_leader(self, candidate: Candidate) -> bool:
