@@ -129,7 +129,7 @@ def test_a_pickle_is_refused_unrun(suffix, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 4}, "upgrade"), ({"verifier": None}, "do not fit"), ({"verifier": "later"}, "unknown architecture")],
+    [({"version": 5}, "upgrade"), ({"verifier": None}, "do not fit"), ({"verifier": "later"}, "unknown architecture")],
 )
 def test_a_wrong_header_is_explained(change, cause, tmp_path):
     model = Model.load("screen")

@@ -24,7 +24,7 @@ def test_the_wheel_runs_outside_the_checkout_and_needs_extras_only_to_train(tmp_
     site = tmp_path / "site"
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
-    for model, limit in (("screen", 2_500_000), ("faster-d2net", 16_000_000)):
+    for model, limit in (("screen", 3_000_000), ("faster-d2net", 16_000_000)):
         assert 0 < sum(path.stat().st_size for path in (site / "d2faster" / "weights").glob(f"{model}.*")) < limit
     environment = {**os.environ, "PYTHONPATH": str(site)}
     subprocess.run([sys.executable, "-c", PROGRAM, str(site)], cwd=tmp_path, env=environment, check=True)

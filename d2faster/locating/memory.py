@@ -21,7 +21,7 @@ MAX_VERDICTS, MAX_READ_BYTES = 1024, 16_000_000
 class Memory:
     def __init__(self, model: LoadedModel) -> None:
         self._extractor, self.views = model.extractor, ViewMemory(model.proposer)
-        self.color_views = model.color_proposer and ViewMemory(model.color_proposer)
+        self.color_views = ViewMemory(model.color_proposer) if model.color_proposer else None
         self.proposals = ProposalMemory()
         self._templates = Recent[list[PreparedTemplate]](MAX_TEMPLATES, MAX_TEMPLATE_PIXELS)
         self._verdicts = Recent[tuple[Verdict, Reads]](MAX_VERDICTS, MAX_READ_BYTES)
@@ -48,5 +48,6 @@ class Memory:
         return verdict
 
     def clear(self) -> None:
-        for part in filter(None, (self._templates, self.views, self.color_views, self.proposals, self._verdicts)):
-            part.clear()
+        for part in (self._templates, self.views, self.color_views, self.proposals, self._verdicts):
+            if part is not None:
+                part.clear()

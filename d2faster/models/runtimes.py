@@ -112,7 +112,7 @@ def _load_with_torch(name: str | Path, device: str) -> LoadedModel:
     network = model.verifier
     verifier = LoadedVerifier(network.architecture, TorchRuntime(network, device)) if network else None
     proposer, color_proposer = (
-        part and DenseExtractor(TorchRuntime(part, device), part.header)
+        DenseExtractor(TorchRuntime(part, device), part.header) if part else None
         for part in (model.proposer, model.color_proposer)
     )
     return LoadedModel(extractor, verifier, model.calibration, proposer or extractor, color_proposer)

@@ -201,7 +201,7 @@ class _Piece:
         if rng.random() < 0.5:
             self.lay(self.within(outline + rng.uniform(0.05, 0.4)), self.color, rng.uniform(0.85, 1.25))
         for _ in range(rng.randrange(4)):
-            color = rng.choice([self.color, self.color, np.roll(self.color, 1), 0.3, 0.8])
+            color = rng.choice([self.color, self.color, np.roll(self.color, 1), np.full(3, 0.3), np.full(3, 0.8)])
             self.lay(body * self.within(self._bar(rng, 0.5)), color, rng.choice([0.75, 0.85, 1.2]))
 
     def _bar(self, rng: Random, longest: float) -> Array:
