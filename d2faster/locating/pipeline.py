@@ -59,7 +59,7 @@ class Pipeline:
         if not schedule.finished and (hinted := self._at_hint(query, frame)):
             return Outcome([select.Choice(hinted, ambiguous=None)], None)
         _exhaust(self.trials(schedule, frame))
-        posed = self._in_other_poses(query, frame) if query.loose and not schedule.settled else []
+        posed = self._in_other_poses(query, frame) if query.loose and not schedule.certain else []
         return Outcome(select.choose(schedule.accepted + posed, query), schedule.nearest_miss)
 
     def trials(
@@ -103,7 +103,7 @@ class Pipeline:
         if not (views := self.memory.color_views) or frame.screen.is_grey:
             return
         for index, template in enumerate(schedule.query.templates):
-            for one in () if schedule.settled else self.memory.prepared(template)[:1]:
+            for one in () if schedule.certain else self.memory.prepared(template)[:1]:
                 if one.needs_colors:
                     schedule.start_view()
                     subject = Subject(index, one, frame, by_color=True)

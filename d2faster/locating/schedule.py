@@ -77,7 +77,7 @@ class Schedule:
         return bool(self.accepted) and not self.query.every
 
     @property
-    def settled(self) -> bool:
+    def certain(self) -> bool:
         """Whether no other way to search is needed either."""
         return self.finished and any(one.score >= select.CERTAIN for one in self.accepted)
 

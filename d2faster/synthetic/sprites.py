@@ -21,8 +21,15 @@ SIDE = 96  # pixels of a drawn piece
 HUES = (0, 28, 55, 120, 180, 222, 275, 320)  # degrees; the colours that games tell their pieces apart by
 ORANGE, YELLOW, WHITE, BLACK = 1, 2, len(HUES), len(HUES) + 1
 KINDS = {
-    **{"art": 11, "flat": 4, "ball": 2, "gem": 1.5, "brick": 1.6},
-    **{"token": 2, "figure": 1.5, "card": 3, "spinner": 2.5},
+    "art": 11,
+    "flat": 4,
+    "ball": 2,
+    "gem": 1.5,
+    "brick": 1.6,
+    "token": 2,
+    "figure": 1.5,
+    "card": 3,
+    "spinner": 2.5,
 }
 CHESSMEN, SUITS = "♔♕♖♗♘♙", "♥♦♠♣"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")

@@ -29,7 +29,7 @@ from d2faster.resampling import rectify, rescale, sampled_part, warp
 SAMPLED_SIDE = 64
 MIN_SKEW = 2  # degrees
 MIN_TEMPLATE_SIZE = 18  # the root of its area in the view, in case it is shown at its own size
-COLOR_TEMPLATE_SIZES = 26, 48
+COLOR_TEMPLATE_SIZES = 26, 48  # the least and the most of that, in a view that is searched by colour
 MAX_COARSENED = 0.7  # a search factor; text on a coarser screen is hinted, and has no detail to spare
 
 
